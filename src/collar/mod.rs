@@ -1,0 +1,1 @@
+//! Collars: the data that describes a harness.

@@ -1,0 +1,1 @@
+//! Tests through the binary, real tmux and real harnesses.
