@@ -1,1 +1,3 @@
 //! Collars: the data that describes a harness.
+
+pub mod cue;
