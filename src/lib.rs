@@ -2,3 +2,4 @@
 
 pub mod collar;
 pub mod error;
+pub mod sim;
