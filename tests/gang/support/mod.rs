@@ -1,0 +1,42 @@
+//! The rig: a private [`World`] per test, with real tmux, real harnesses and a stand-in model.
+#![allow(dead_code)]
+
+pub mod command;
+pub mod harness;
+pub mod model;
+mod panes;
+pub mod tools;
+pub mod world;
+
+use std::time::Duration;
+
+pub use harness::{Harness, Setup};
+pub use world::World;
+
+/// How long anything may take before its test fails. A passing test never waits this out.
+const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Makes a module `name` with one test per harness.
+///
+/// ```ignore
+/// on_each!(mail_arrives, [Sim, Claude, Codex], |harness| { ... });
+/// ```
+macro_rules! on_each {
+    ($name:ident, [$($harness:ident),+], $body:expr) => {
+        mod $name {
+            use super::*;
+            const BODY: fn($crate::support::Harness) = $body;
+            $($crate::support::on_each!(@test $harness);)+
+        }
+    };
+    (@test Sim) => { $crate::support::on_each!(@test sim, Sim); };
+    (@test Claude) => { $crate::support::on_each!(@test claude, Claude); };
+    (@test Codex) => { $crate::support::on_each!(@test codex, Codex); };
+    (@test $test:ident, $harness:ident) => {
+        #[test]
+        fn $test() {
+            BODY($crate::support::Harness::$harness);
+        }
+    };
+}
+pub(crate) use on_each;
