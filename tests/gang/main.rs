@@ -1,4 +1,5 @@
 //! Tests through the binary, real tmux and real harnesses.
 
+mod cue;
 mod stand_in;
 mod support;

@@ -129,7 +129,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
                 }
                 Ok(value)
             }
-            Value::Struct(fields) => visitor.visit_map(entries(fields, None)),
+            Value::Struct(fields) => visitor.visit_map(entries(fields, &[])),
         }
     }
 
@@ -169,7 +169,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         match &self.0.value {
-            Value::Struct(fields) => visitor.visit_map(entries(fields, names.first().copied())),
+            Value::Struct(fields) => visitor.visit_map(entries(fields, names)),
             other => Err(Fault::mismatch("a struct", other)),
         }
     }
@@ -183,7 +183,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
         match &self.0.value {
             Value::String(name) => visitor.visit_enum(de::value::StrDeserializer::new(name)),
             Value::Struct(fields) if fields.0.len() == 1 => {
-                visitor.visit_enum(de::value::MapAccessDeserializer::new(entries(fields, None)))
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(entries(fields, &[])))
             }
             other => Err(Fault::mismatch(format_args!("one of `{}`", names.join("`, `")), other)),
         }
@@ -219,18 +219,21 @@ type Entry<'a> = (&'a String, &'a Field);
 
 struct Entries<'a, I> {
     rest: I,
+    /// The fields of the type being read. A map has none.
+    names: &'a [&'a str],
     /// The field whose label has been read, and whose value has not.
     current: Option<Entry<'a>>,
 }
 
-/// The fields in their own order, except that `first` leads.
+/// The fields in their own order, except that the first of `names` leads.
 fn entries<'a>(
     Fields(fields): &'a Fields,
-    first: Option<&'a str>,
+    names: &'a [&'a str],
 ) -> Entries<'a, impl Iterator<Item = Entry<'a>>> {
+    let first = names.first().copied();
     let leader = first.and_then(|label| fields.get_key_value(label));
     let others = fields.iter().filter(move |(label, _)| Some(label.as_str()) != first);
-    Entries { rest: leader.into_iter().chain(others), current: None }
+    Entries { rest: leader.into_iter().chain(others), names, current: None }
 }
 
 impl<'de, 'a, I: Iterator<Item = Entry<'a>>> de::MapAccess<'de> for Entries<'a, I> {
@@ -243,7 +246,12 @@ impl<'de, 'a, I: Iterator<Item = Entry<'a>>> de::MapAccess<'de> for Entries<'a, 
         self.current = self.rest.next();
         let Some((label, Field { origin, .. })) = self.current else { return Ok(None) };
         let key = Node { origin: origin.clone(), value: Value::String(label.clone()) };
-        seed.deserialize(Decoder(&key)).map(Some).map_err(|fault| fault.in_field(label, origin))
+        seed.deserialize(Decoder(&key)).map(Some).map_err(|fault| {
+            // An adjacently tagged enum calls a stray label an invalid value, and suggests nothing.
+            let is_stray = !self.names.is_empty() && !self.names.contains(&label.as_str());
+            let fault = if is_stray { Fault::unknown("field", label, self.names) } else { fault };
+            fault.in_field(label, origin)
+        })
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {

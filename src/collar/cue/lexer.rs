@@ -125,7 +125,7 @@ fn number_length(text: &str) -> usize {
 impl Display for Kind<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Symbol(text) if !text.is_ascii() => {
+            Self::Symbol(text) if !text.is_ascii() && Excerpt(text).to_string() == *text => {
                 write!(f, "`{}` ({})", Excerpt(text), text.escape_unicode())
             }
             Self::Word(text) | Self::Number(text) | Self::Symbol(text) => {

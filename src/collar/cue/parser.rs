@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 
 const MAX_MIB: usize = 4;
 const MAX_DEPTH: usize = 100;
+const COMMENT_HINT: &str = "start comments with `//`";
 
 /// Reads a document. `file` is the name that errors give it.
 pub fn parse(file: &str, source: &str) -> Result<Node> {
@@ -182,6 +183,7 @@ impl<'a> Parser<'a> {
     fn bare_word(&self, word: &str, origin: &Origin) -> Error {
         let shown = Excerpt(word);
         match (word, &self.next.kind) {
+            ("#", _) => origin.error("`#` does not start a comment").hint(COMMENT_HINT),
             ("import", _) => origin.unsupported("an import"),
             ("package", _) => origin.error("the package clause must come first"),
             ("for" | "if", _) => origin.unsupported(format_args!("the `{word}` comprehension")),
@@ -227,7 +229,7 @@ fn unexpected(token: &Token, expected: &str) -> Error {
     let mismatch = || origin.error(format_args!("expected {expected}, found {kind}"));
     let Kind::Symbol(symbol) = *kind else { return mismatch() };
     let construct = match symbol {
-        "/*" => return mismatch().hint("start comments with `//`"),
+        "/*" => return mismatch().hint(COMMENT_HINT),
         "=" => return origin.unsupported("an alias (`=`)").hint("write a field as `label: value`"),
         "[" | "+" | "-" if *starts_line => return mismatch(),
         "|" => "a disjunction",
