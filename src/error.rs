@@ -25,11 +25,15 @@ pub struct Error {
     pub message: String,
     /// The next step, in the imperative.
     pub hint: Option<String>,
+    /// The system denied access, as a sandbox would.
+    pub denied: bool,
+    /// A stored record was read, and is not what gang wrote.
+    pub damaged: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None }
+        Self { kind, message: message.to_string(), hint: None, denied: false, damaged: false }
     }
 
     pub fn failed(message: impl Display) -> Self {
@@ -55,6 +59,11 @@ impl Error {
     #[must_use]
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    #[must_use]
+    pub fn denied(self) -> Self {
+        Self { denied: true, ..self }
     }
 }
 

@@ -3,3 +3,4 @@
 mod cue;
 mod stand_in;
 mod support;
+mod team;

@@ -5,6 +5,7 @@ pub mod command;
 pub mod harness;
 pub mod model;
 mod panes;
+mod team;
 pub mod tools;
 pub mod world;
 

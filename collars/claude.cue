@@ -1,0 +1,132 @@
+package collars
+
+collar: name: "Claude Code"
+
+collar: launch: {
+	command: "claude"
+	resume_args: ["--resume", "{{session}}"]
+	home: {env: "CLAUDE_CONFIG_DIR", default: ".claude"}
+	own_env: [
+		"CLAUDECODE",
+		"CLAUDE_PID",
+		"CLAUDE_PROJECT_DIR",
+		"CLAUDE_ENV_FILE",
+		"CLAUDE_CODE_ENTRYPOINT",
+		"CLAUDE_CODE_SESSION_ID",
+		"CLAUDE_CODE_CHILD_SESSION",
+		"CLAUDE_CODE_MESSAGING_SOCKET",
+		"CLAUDE_CODE_MESSAGING_TOKEN",
+	]
+}
+
+collar: models: {
+	option: ["--model", "{{value}}"]
+	catalog: {
+		name: "json-command"
+		params: {
+			args: ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+			stdin: #"{"type":"control_request","request_id":"1","request":{"subtype":"initialize"}}\#n"#
+			list:  "/response/response/models"
+			ids: ["/value", "/resolvedModel"]
+			efforts: "/supportedEffortLevels"
+		}
+	}
+}
+
+collar: options: {
+	effort: ["--effort", "{{value}}"]
+	role_prompt_file: ["--append-system-prompt-file", "{{value}}"]
+}
+
+collar: hooks: {
+	// These run as well as the user's own. None is installed for tool calls, which so cost nothing.
+	install_args: ["--settings", {json: {
+		hooks: {
+			SessionStart: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			UserPromptSubmit: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			PermissionRequest: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			Stop: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			StopFailure: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			PreCompact: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			PostCompact: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+		}
+	}}]
+	fields: {
+		event:            "/hook_event_name"
+		prompt:           "/prompt"
+		session:          "/session_id"
+		transcript:       "/transcript_path"
+		cwd:              "/cwd"
+		turn:             "/prompt_id"
+		subagent:         "/agent_id"
+		source:           "/source"
+		failure_class:    "/error"
+		failure_message:  "/last_assistant_message"
+		background_tasks: "/background_tasks"
+	}
+	events: {
+		SessionStart:      "session-started"
+		UserPromptSubmit:  "turn-started"
+		PreToolUse:        "activity"
+		PostToolUse:       "activity"
+		PermissionRequest: "permission-requested"
+		Stop:              "turn-finished"
+		StopFailure:       "turn-failed"
+		PreCompact:        "compaction-started"
+		PostCompact:       "compaction-finished"
+	}
+}
+
+collar: primitives: {
+	ready: name: "session-hook"
+	composer: {
+		name: "between-rules"
+		params: {
+			prompt: "❯\u00a0"
+			folded: #"\[Pasted text #[0-9]+(?: \+(?<newlines>[0-9]+) lines)?\]"#
+		}
+	}
+	busy: {
+		name: "patterns"
+		params: {
+			above:       #"^[·✢*✶✻✽] [^\n]*(?:…(?: \(|$)|retrying in)"#
+			below:       "esc to interrupt"
+			wedge_after: "5m"
+		}
+	}
+	blocked: {
+		name: "replaces-composer"
+		params: footer: #"(?i)\b(?:esc|enter) to \w|^ *❯ +[0-9]+\. |paste code here"#
+	}
+	submit: {
+		// A lone Enter approves a permission dialog; a paste with its Enter is queued behind it.
+		name: "one-write"
+		params: {
+			mid_turn: true
+			refuse:   #"\[Pasted text #[0-9]"#
+			rewrite: [
+				// A line that ends like an image's name would be attached, and swallow the Enter.
+				// The harness removes this control character after it has checked for that.
+				{find: #"(?i-u)\.(?:png|jpe?g|gif|webp)\b"#, replace: "${0}\u0001"},
+				// The harness would add this backslash itself, and the receipt needs the same text.
+				{find: "<(/?pasted_content)", replace: #"<\${1}"#},
+			]
+			file_mention: #"(?:^|[\s。、？！])@(?<path>"[^"\n]+"|\S+)"#
+		}
+	}
+	turn_boundary: {
+		name: "hook-boundary"
+		params: {
+			open_turn_quiet: "60s"
+			queued_turns:    "claude-transcript"
+			// Escape fires no hook, but this file changes at once.
+			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}
+		}
+	}
+	transcript: name: "claude-transcript"
+}
+
+collar: actions: {
+	erase_line: keys: ["C-u"]
+	compact: active: "^[·✢*✶✻✽] Compacting conversation"
+}

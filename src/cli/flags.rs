@@ -1,0 +1,133 @@
+//! gang's flag grammar, which is looser than clap's: one dash or two, and `=true` or `=false` on a
+//! switch. The command line is rewritten into the one spelling that clap reads.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+use clap::error::ErrorKind;
+use clap::{Arg, Command};
+
+use super::Console;
+use crate::error::{Error, Result};
+use crate::model::time::Span;
+
+const DEFAULT_ROWS: usize = 100;
+
+pub struct Line {
+    /// The subcommands that were named.
+    pub path: Vec<String>,
+    pub args: Vec<OsString>,
+}
+
+pub fn normalize(root: &Command, args: Vec<OsString>) -> Result<Line, (Vec<String>, Error)> {
+    let asks = |arg: &OsString| matches!(arg.to_str(), Some("--help" | "-help"));
+    let help = args.iter().take_while(|arg| *arg != "--").any(asks);
+    let (mut command, mut path) = (root, Vec::new());
+    let (mut flags, mut operands) = (Vec::new(), Vec::new());
+    let mut args = args.into_iter();
+    while let Some(arg) = args.next() {
+        let text = arg.to_string_lossy();
+        if text == "--" {
+            operands.extend(args.by_ref());
+        } else if let Some(named) = command.find_subcommand(&arg).filter(|_| operands.is_empty()) {
+            command = named;
+            path.push(text.into_owned());
+        } else if let Some((flag, value)) = recognize([command, root], &arg) {
+            let long = format!("--{}", flag.get_long().unwrap_or_default());
+            if flag.get_action().takes_values() {
+                let value = value.or_else(|| args.next());
+                let words: Vec<_> = [long.into()].into_iter().chain(value).collect();
+                flags.push(words.join("=".as_ref()));
+                continue;
+            }
+            match value.as_ref().map(|value| value.to_str()) {
+                None | Some(Some("true")) => flags.push(long.into()),
+                Some(Some("false")) => flags.retain(|earlier| *earlier != *long),
+                _ if help => {}
+                _ => {
+                    return Err((path, Error::usage(format!("{long} takes only =true or =false"))));
+                }
+            }
+        } else if let Some(unknown) = unknown_flag(&text) {
+            flags.push(unknown.into());
+        } else {
+            operands.push(arg);
+        }
+    }
+    if help {
+        (flags, operands) = (vec!["--help".into()], Vec::new());
+    }
+    // Where a subcommand is due, an operand is a misspelt one, and clap can suggest the right one.
+    let separator = (!command.has_subcommands() && !operands.is_empty()).then(|| "--".into());
+    let names = ["gang"].into_iter().chain(path.iter().map(String::as_str)).map(OsString::from);
+    Ok(Line { args: names.chain(flags).chain(separator).chain(operands).collect(), path })
+}
+
+/// The flag that `arg` names, and the value attached to it.
+fn recognize<'a>(
+    commands: [&'a Command; 2],
+    arg: &OsString,
+) -> Option<(&'a Arg, Option<OsString>)> {
+    let dashed = arg.as_bytes().strip_prefix(b"-")?;
+    let mut parts = dashed.strip_prefix(b"-").unwrap_or(dashed).splitn(2, |&byte| byte == b'=');
+    let (name, value) = (parts.next()?, parts.next());
+    let owned = |bytes: &[u8]| std::ffi::OsStr::from_bytes(bytes).to_owned();
+    let flags = || commands.into_iter().flat_map(Command::get_arguments);
+    let is_short = |flag: &Arg, name: &[u8]| flag.get_short().is_some_and(|c| [c as u8] == name);
+    let is_long = |flag: &Arg| flag.get_long().is_some_and(|long| long.as_bytes() == name);
+    if let Some(flag) = flags().find(|flag| is_long(flag) || is_short(flag, name)) {
+        return Some((flag, value.map(owned)));
+    }
+    let (letter, attached) = dashed.split_at_checked(1)?;
+    let flag = flags().find(|flag| is_short(flag, letter) && flag.get_action().takes_values())?;
+    Some((flag, Some(owned(attached))))
+}
+
+/// Spelt so that clap names the whole of it. Text such as `- a list item` is no flag at all.
+fn unknown_flag(arg: &str) -> Option<String> {
+    let name = arg.strip_prefix('-')?.trim_start_matches('-');
+    let word = name.split('=').next().filter(|word| word.starts_with(char::is_alphabetic))?;
+    match word.chars().count() {
+        _ if word.contains(char::is_whitespace) => None,
+        1 => Some(format!("-{name}")),
+        _ => Some(format!("--{name}")),
+    }
+}
+
+/// Prints what clap was asked for, or turns its complaint into gang's own kind.
+pub fn explain(error: &clap::Error, out: &mut Console) -> Result<()> {
+    let text = error.to_string();
+    match error.kind() {
+        ErrorKind::DisplayHelp
+        | ErrorKind::DisplayVersion
+        | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => out.text(&text),
+        _ => {
+            let text = text.trim_start_matches("error: ").replace("\n\n  tip:", "\nhint:");
+            Err(Error::usage(text.split("\n\n").next().unwrap_or_default().trim_end()))
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Limit {
+    /// Show at most this many entries
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_ROWS, value_parser = positive)]
+    limit: usize,
+    /// Show every entry
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl Limit {
+    pub fn get(&self) -> usize {
+        if self.all { usize::MAX } else { self.limit }
+    }
+}
+
+pub fn positive(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("give a whole number above zero")
+}
+
+pub fn duration(text: &str) -> Result<std::time::Duration, String> {
+    Ok(text.parse::<Span>()?.0.to_std().unwrap_or_default())
+}

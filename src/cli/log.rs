@@ -1,0 +1,164 @@
+//! Reading and verifying a team's log.
+
+use std::borrow::Cow;
+use std::io::BufRead;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::flags::positive;
+use super::{Console, Shell, console};
+use crate::error::{Context, Error, Result};
+use crate::model::event::EventKind;
+use crate::model::text::closest;
+use crate::store::{self, LogReader};
+use crate::team::{Settings, Team};
+
+/// A saved log has no bell, and a team that is taken down rings none.
+const FOLLOW_POLL: Duration = Duration::from_secs(1);
+
+/// Print the latest events as JSON lines, oldest first, or verify the log's hash chain
+#[derive(clap::Args)]
+pub struct Log {
+    /// A saved log [default: the team's]
+    #[arg(value_name = "LOG.jsonl")]
+    file: Option<PathBuf>,
+    /// Only events about this agent; a hitch ID follows it across renames
+    #[arg(long, value_name = "NAME|HITCH_ID")]
+    agent: Option<String>,
+    /// Only events of this type, or with a reading of this kind
+    #[arg(long = "type", value_name = "TYPE|KIND")]
+    kind: Option<String>,
+    /// Show at most this many events
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = positive)]
+    limit: usize,
+    /// Show every event
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Keep printing events as they come, until the team is taken down
+    #[arg(short, long)]
+    follow: bool,
+    /// Check that no event has been changed, removed or cut off; exits 3 naming the first that has
+    #[arg(long, conflicts_with_all = ["agent", "kind", "limit", "all", "follow"])]
+    verify: bool,
+}
+
+/// The parts of an event that the filters look at.
+#[derive(Deserialize)]
+struct Entry<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    name: Option<String>,
+    hitch_id: Option<String>,
+    #[serde(default)]
+    readings: Vec<Reading>,
+}
+
+#[derive(Deserialize)]
+struct Reading {
+    kind: String,
+}
+
+impl Log {
+    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+        let settings = shell.settings()?;
+        let (path, live) = match &self.file {
+            Some(file) => (file.clone(), None),
+            None => Team::open(&settings).map(|team| (team.log().path, Some(team.log())))?,
+        };
+        let log = LogReader::open(path)?;
+        if self.verify {
+            return verify(&settings, &log, &mut shell.out);
+        }
+        let bell = live.filter(|_| self.follow).map(|live| live.bells.listen()).transpose()?;
+        let wanted = |line: &[u8]| serde_json::from_slice(line).is_ok_and(|e| self.wants(&e));
+        let start = if self.all { 0 } else { log.tail(self.limit, wanted)? };
+        let mut printed = 0;
+        let mut offset = self.print(&log, start, &mut printed, &mut shell.out)?;
+        if start > 0 && !self.follow {
+            shell.out.flush()?;
+            console::say(format_args!("showing the last {printed}; use --limit N or --all"));
+        } else if printed == 0 {
+            self.suggest_type();
+        }
+        let mut exists = self.follow;
+        while exists && shell.out.flush().map(|()| !shell.out.closed)? {
+            match &bell {
+                Some(bell) => drop(bell.wait(FOLLOW_POLL)?),
+                None => std::thread::sleep(FOLLOW_POLL / 5),
+            }
+            exists = log.path.exists();
+            offset = self.print(&log, offset, &mut printed, &mut shell.out)?;
+        }
+        Ok(())
+    }
+
+    fn wants(&self, entry: &Entry) -> bool {
+        let agent = self.agent.is_none() || [&entry.name, &entry.hitch_id].contains(&&self.agent);
+        let is =
+            |kind: &String| *kind == entry.kind || entry.readings.iter().any(|r| r.kind == *kind);
+        agent && self.kind.as_ref().is_none_or(is)
+    }
+
+    /// Returns the offset of the first line that is still to be printed.
+    fn print(
+        &self,
+        log: &LogReader,
+        start: u64,
+        count: &mut usize,
+        out: &mut Console,
+    ) -> Result<u64> {
+        let doing = format!("read {}", log.path.display());
+        let (mut reader, mut offset, mut line) = (log.from(start)?, start, Vec::new());
+        while !out.closed && reader.read_until(b'\n', &mut line).context(&doing)? > 0 {
+            if self.follow && !line.ends_with(b"\n") {
+                break;
+            }
+            let text = line.trim_ascii();
+            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+            match serde_json::from_slice(text) {
+                Ok(entry) if self.wants(&entry) => {
+                    *count += 1;
+                    out.bytes(text).and_then(|()| out.text("\n"))?;
+                }
+                Err(_) if !text.is_empty() => {
+                    console::warn(format_args!("the line at byte {offset} holds no valid event"));
+                }
+                _ => {}
+            }
+            offset += line.len() as u64;
+            line.clear();
+        }
+        Ok(offset)
+    }
+
+    fn suggest_type(&self) {
+        let known = EventKind::ALL.iter().map(|kind| kind.as_str());
+        if let Some(kind) = &self.kind
+            && let Some(nearest) = closest(kind, known).filter(|nearest| nearest != kind)
+        {
+            console::warn(format_args!(
+                "no event has the type `{kind}`; did you mean `{nearest}`?"
+            ));
+        }
+    }
+}
+
+fn verify(settings: &Settings, log: &LogReader, out: &mut Console) -> Result<()> {
+    let path = log.path.display();
+    // The heads come first: a live log only grows past them.
+    let heads = settings.root.heads_of(log)?;
+    let report = store::verify(log.from(0)?, &heads).context(format_args!("read {path}"))?;
+    for line in &report.torn_lines {
+        console::warn(format_args!("line {line} was torn by a crash; the chain goes on past it"));
+    }
+    if let Some((seq, fault)) = report.fault {
+        return Err(Error::refused(format!("{path}: seq {seq} {fault}")));
+    } else if heads.is_empty() && report.events == 0 {
+        return Err(Error::refused(format!("{path}: seq 1 is missing: the log holds no event")));
+    } else if heads.is_empty() {
+        console::warn("this state root has no head for the log, so a cut end would not show");
+    }
+    out.line(format_args!("verified {} events", report.events))
+}

@@ -1,0 +1,208 @@
+//! The mechanisms that a collar chooses from, each written `{name: ..., params: {...}}`.
+
+use serde::Deserialize;
+
+use super::{Arg, Pattern, Template};
+use crate::model::time::Span;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Primitives {
+    pub ready: ReadySign,
+    pub composer: ComposerReader,
+    pub busy: BusyReader,
+    pub blocked: DialogReader,
+    pub submit: SubmitMethod,
+    pub turn_boundary: TurnBoundary,
+    pub queue_witness: Option<QueueWitness>,
+    pub transcript: Option<TranscriptReader>,
+}
+
+/// What shows, besides an empty composer, that a new harness will really take input.
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum ReadySign {
+    EmptyComposer,
+    SessionHook,
+    PaneTitle,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum ComposerReader {
+    BetweenRules(BetweenRules),
+}
+
+/// The composer is the rows around the cursor, between two horizontal rules.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BetweenRules {
+    /// Begins the first row. Later rows are indented by its width.
+    pub prompt: String,
+    /// The harness shows the terminal's cursor whenever the composer has the keyboard.
+    #[serde(default)]
+    pub shows_cursor: bool,
+    /// The placeholder for a long paste, with its size in the group `newlines` or `chars`.
+    pub folded: Option<Pattern>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum BusyReader {
+    Patterns(BusyPatterns),
+}
+
+/// A match for any of these means that a turn is running.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BusyPatterns {
+    pub title: Option<Pattern>,
+    /// For the rows above the composer. Anchor it, lest the conversation quote a match.
+    pub above: Option<Pattern>,
+    pub below: Option<Pattern>,
+    /// How long a busy screen may stay unchanged.
+    pub wedge_after: Span,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum DialogReader {
+    ReplacesComposer(DialogPatterns),
+}
+
+/// Tried only when there is no composer, so a conversation that quotes a dialog is not one.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DialogPatterns {
+    /// For the last few rows that are not blank.
+    pub footer: Pattern,
+    pub title: Option<Pattern>,
+    #[serde(default)]
+    pub permission_hook: PermissionHook,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PermissionHook {
+    /// The hook means that a person is being asked.
+    #[default]
+    Blocks,
+    /// The harness may still approve by itself, so only the screen tells.
+    Screen,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum SubmitMethod {
+    /// The paste and its Enter in one write, for a harness in which a lone Enter is the danger.
+    OneWrite(Option<Input>),
+    /// Enter only once the composer shows the paste, for one in which a dialog takes both.
+    ReadBack(Option<Input>),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    /// Whether input is taken while a turn runs.
+    #[serde(default)]
+    pub mid_turn: bool,
+    /// Text that the harness would mistake for something of its own.
+    pub refuse: Option<Pattern>,
+    /// Changes that keep the harness from acting on text.
+    #[serde(default)]
+    pub rewrite: Vec<Rewrite>,
+    /// Finds an `@` that makes the harness read the file named in the group `path`.
+    pub file_mention: Option<Pattern>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rewrite {
+    pub find: Pattern,
+    /// May refer to groups, as `${1}`.
+    pub replace: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum TurnBoundary {
+    HookBoundary(Option<HookBoundary>),
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookBoundary {
+    pub open_turn_quiet: Option<Span>,
+    pub queued_turns: Option<TranscriptFormat>,
+    pub status_file: Option<StatusFile>,
+    /// Failure classes that mean the provider refused the content.
+    #[serde(default)]
+    pub refusals: Vec<String>,
+}
+
+/// A JSON file in which the harness says whether it is working.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatusFile {
+    /// Under the harness's home; may use `{{pid}}`.
+    pub path: Template,
+    pub field: String,
+    pub resting: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum QueueWitness {
+    /// Queued input is listed between a heading and the composer.
+    ListedAbove { heading: Pattern },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TranscriptReader {
+    pub name: TranscriptFormat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TranscriptFormat {
+    ClaudeTranscript,
+    CodexRollout,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum Catalog {
+    JsonCommand(JsonCatalog),
+}
+
+/// The harness prints its models as JSON. All but `args` and `stdin` are JSON pointers.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JsonCatalog {
+    pub args: Vec<Arg>,
+    #[serde(default)]
+    pub stdin: String,
+    pub list: String,
+    /// Each that is present gives a name for the model.
+    pub ids: Vec<String>,
+    pub efforts: String,
+    /// Within one effort, if that is an object.
+    #[serde(default)]
+    pub effort: String,
+    /// Leaves out the models that have these values.
+    #[serde(default)]
+    pub hidden: std::collections::BTreeMap<String, String>,
+}
+
+impl Primitives {
+    pub fn input(&self) -> Option<&Input> {
+        let (SubmitMethod::OneWrite(input) | SubmitMethod::ReadBack(input)) = &self.submit;
+        input.as_ref()
+    }
+
+    pub fn boundary(&self) -> Option<&HookBoundary> {
+        let TurnBoundary::HookBoundary(boundary) = &self.turn_boundary;
+        boundary.as_ref()
+    }
+}

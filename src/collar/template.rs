@@ -1,0 +1,135 @@
+//! Text with `{{name}}` slots, and launch arguments built from it.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::error::{Context, Error, Result};
+
+type Slots<'a> = [(&'a str, &'a str)];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+pub struct Template(String);
+
+impl Template {
+    pub fn fill(&self, slots: &Slots) -> Result<String> {
+        fill(&self.0, slots)
+    }
+}
+
+/// One pass, so a value that holds `{{` stays as it is.
+fn fill(template: &str, slots: &Slots) -> Result<String> {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    let mut pieces = template.split("{{");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let Some((name, rest)) = piece.split_once("}}").filter(|(name, _)| is_name(name)) else {
+            text.extend(["{{", piece]);
+            continue;
+        };
+        let (_, value) = slots.iter().find(|(slot, _)| *slot == name).ok_or_else(|| {
+            let known: Vec<_> = slots.iter().map(|(slot, _)| format!("{{{{{slot}}}}}")).collect();
+            Error::failed(format!("a collar uses {{{{{name}}}}} in {template:?}"))
+                .hint(format!("what can be used there is {}", known.join(", ")))
+        })?;
+        text.extend([value, rest]);
+    }
+    Ok(text)
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a string, or {json: VALUE}")]
+pub enum Arg {
+    Text(Template),
+    /// Its strings are filled first and encoded afterwards, so no value can break out of one.
+    Json {
+        json: Value,
+    },
+}
+
+impl Arg {
+    pub fn fill_all(args: &[Self], slots: &Slots) -> Result<Vec<String>> {
+        let filled = |arg: &Self| match arg {
+            Self::Text(template) => template.fill(slots),
+            Self::Json { json } => Ok(fill_json(json, slots)?.to_string()),
+        };
+        args.iter().map(filled).collect()
+    }
+}
+
+fn fill_json(value: &Value, slots: &Slots) -> Result<Value> {
+    Ok(match value {
+        Value::String(text) => fill(text, slots)?.into(),
+        Value::Array(items) => {
+            items.iter().map(|item| fill_json(item, slots)).collect::<Result<_>>()?
+        }
+        Value::Object(fields) => (fields.iter())
+            .map(|(name, field)| Ok((name.clone(), fill_json(field, slots)?)))
+            .collect::<Result<_>>()?,
+        other => other.clone(),
+    })
+}
+
+/// Appends the user's arguments to the collar's.
+///
+/// A harness keeps only the last of two JSON options, which would drop either gang's hooks or the
+/// user's settings. So where the user repeats such an option, inline or as a file, the two merge.
+pub fn merge_args(mut args: Vec<String>, extra: &[String], dir: &Path) -> Result<Vec<String>> {
+    let own = args.len();
+    let mut extra = extra.iter();
+    while let Some(arg) = extra.next() {
+        let (flag, attached) = arg.split_once('=').map_or((&**arg, None), |(a, b)| (a, Some(b)));
+        let repeated = args[..own].windows(2).enumerate().find_map(|(index, pair)| {
+            let ours = serde_json::from_str::<Value>(&pair[1]).ok().filter(Value::is_object)?;
+            (pair[0] == flag).then_some((index + 1, ours))
+        });
+        let Some((index, ours)) = repeated else {
+            args.push(arg.clone());
+            continue;
+        };
+        let doing = format!("read the {flag} of GANG_LAUNCH_ARGS");
+        let given = attached.or_else(|| extra.next().map(String::as_str)).unwrap_or_default();
+        let text = match given.trim_start().starts_with('{') {
+            true => given.to_owned(),
+            false => std::fs::read_to_string(dir.join(given)).context(&doing)?,
+        };
+        let mut theirs =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).context(&doing)?;
+        merge_json(&mut theirs, ours);
+        args[index] = theirs.to_string();
+    }
+    Ok(args)
+}
+
+fn merge_json(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (name, field) in over {
+                merge_json(base.entry(name).or_insert(Value::Null), field);
+            }
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_never_read_as_a_template_or_as_json() {
+        let args = [Arg::Json { json: serde_json::json!({"a": ["{{x}}", "{{ y"]}) }];
+        let filled = Arg::fill_all(&args, &[("x", "\"{{x}}")]).unwrap();
+        assert_eq!(filled, [r#"{"a":["\"{{x}}","{{ y"]}"#]);
+    }
+
+    #[test]
+    fn a_repeated_json_option_keeps_both_sides() {
+        let own = vec!["--settings".to_owned(), r#"{"hooks":[1]}"#.to_owned()];
+        let extra = ["-v", r#"--settings={"hooks":[0],"x":2}"#].map(str::to_owned);
+        let merged = merge_args(own, &extra, Path::new("/")).unwrap();
+        assert_eq!(merged, ["--settings", r#"{"hooks":[0,1],"x":2}"#, "-v"]);
+    }
+}

@@ -1,0 +1,53 @@
+//! Asking a harness which models it knows.
+
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::collar::{Arg, Catalog, Collar, JsonCatalog};
+use crate::error::{Context, Error, Result};
+use crate::model::text::excerpt;
+use crate::os::child;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Model {
+    pub id: String,
+    pub efforts: Vec<String>,
+}
+
+/// `harness` is the harness's program, with its environment and no arguments.
+pub fn models(collar: &Collar, mut harness: Command) -> Result<Vec<Model>> {
+    let Some(Catalog::JsonCommand(catalog)) = &collar.models.catalog else {
+        return Err(Error::failed("this collar has no way to list models"));
+    };
+    harness.args(Arg::fill_all(&catalog.args, &[])?);
+    let output = child::run(&mut harness, catalog.stdin.as_bytes(), PATIENCE)
+        .context("ask the harness for its models")?;
+    let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let list = values.map_while(Result::ok).find_map(|value| listed(catalog, &value));
+    list.ok_or_else(|| {
+        let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
+        Error::failed(format!("the harness listed no models ({}): {said}", output.status))
+    })
+}
+
+fn listed(catalog: &JsonCatalog, value: &Value) -> Option<Vec<Model>> {
+    let text = |value: &Value, pointer: &str| Some(excerpt(value.pointer(pointer)?.as_str()?, 200));
+    let mut models: Vec<Model> = Vec::new();
+    for entry in value.pointer(&catalog.list)?.as_array()? {
+        if catalog.hidden.iter().any(|(key, hidden)| text(entry, key).as_ref() == Some(hidden)) {
+            continue;
+        }
+        let efforts = entry.pointer(&catalog.efforts).and_then(Value::as_array).into_iter();
+        let efforts: Vec<_> = efforts.flatten().filter_map(|e| text(e, &catalog.effort)).collect();
+        for id in catalog.ids.iter().filter_map(|pointer| text(entry, pointer)) {
+            if models.iter().all(|model| model.id != id) {
+                models.push(Model { id, efforts: efforts.clone() });
+            }
+        }
+    }
+    Some(models)
+}

@@ -1,0 +1,75 @@
+//! A captured screen as rows of characters, with the two attributes that tell a hint from a draft.
+
+use unicode_width::UnicodeWidthStr;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Style {
+    pub dim: bool,
+    pub reversed: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Row {
+    pub text: String,
+    /// One for each character of `text`.
+    pub styles: Vec<Style>,
+}
+
+impl Row {
+    pub fn width(&self) -> usize {
+        self.text.width()
+    }
+}
+
+/// Reads the output of `capture-pane -e`, in which a style carries over from row to row.
+pub fn parse(screen: &str) -> Vec<Row> {
+    let mut grid = Grid::default();
+    vte::Parser::new().advance(&mut grid, screen.as_bytes());
+    grid.rows.extend(Some(grid.row).filter(|row| !row.text.is_empty()));
+    grid.rows
+}
+
+pub fn join<'a>(rows: impl IntoIterator<Item = &'a Row>) -> String {
+    rows.into_iter().flat_map(|row| [row.text.trim_end_matches(' '), "\n"]).collect()
+}
+
+#[derive(Default)]
+struct Grid {
+    rows: Vec<Row>,
+    row: Row,
+    style: Style,
+}
+
+impl vte::Perform for Grid {
+    fn print(&mut self, c: char) {
+        self.row.text.push(c);
+        self.row.styles.push(self.style);
+    }
+
+    fn execute(&mut self, byte: u8) {
+        match byte {
+            b'\n' => self.rows.push(std::mem::take(&mut self.row)),
+            b'\t' => self.print(' '),
+            _ => {}
+        }
+    }
+
+    fn csi_dispatch(&mut self, params: &vte::Params, _: &[u8], _: bool, action: char) {
+        let mut params = params.iter().filter(|_| action == 'm');
+        while let Some(param) = params.next() {
+            match param {
+                [0] => self.style = Style::default(),
+                [2] => self.style.dim = true,
+                [22] => self.style.dim = false,
+                [7] => self.style.reversed = true,
+                [27] => self.style.reversed = false,
+                // A colour's own numbers must not be read as attributes.
+                [38 | 48 | 58] => {
+                    let numbers = if params.next() == Some(&[2]) { 3 } else { 1 };
+                    params.nth(numbers - 1);
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Reading a native hook's payload.
+
+use serde_json::Value;
+
+use crate::collar::Collar;
+use crate::error::{Context, Error, Result};
+use crate::model::observation::{Failure, Happening, Signal};
+use crate::model::text::excerpt;
+use crate::model::time::Time;
+use crate::model::witness::seals;
+
+/// The longest ID, path or failure text that is kept.
+const MAX_FIELD: usize = 4096;
+
+/// `None` for an event that the collar gives no meaning.
+pub fn decode(collar: &Collar, payload: &[u8], at: Time) -> Result<Option<Signal>> {
+    let payload: Value = serde_json::from_slice(payload).context("read the hook's payload")?;
+    let fields = &collar.hooks.fields;
+    let value = |pointer: Option<&String>| payload.pointer(pointer?);
+    let text = |pointer| value(pointer)?.as_str().filter(|text| !text.is_empty());
+    let short = |pointer: &Option<String>| match payload.pointer(pointer.as_ref()?)?.as_str()? {
+        "" => None,
+        text if text.len() > MAX_FIELD => {
+            Some(Err(Error::failed("a hook field is over 4096 bytes")))
+        }
+        text => Some(Ok(text.to_owned())),
+    };
+
+    let event = text(Some(&fields.event))
+        .ok_or_else(|| Error::failed(format!("the hook's payload has no {}", fields.event)))?;
+    let Some(&happening) = collar.hooks.events.get(event) else { return Ok(None) };
+    let prompt = text(Some(&fields.prompt)).filter(|_| happening == Happening::TurnStarted);
+    let failure = (happening == Happening::TurnFailed).then(|| {
+        let message = text(fields.failure_message.as_ref()).unwrap_or("no reason was given");
+        failure(collar, text(fields.failure_class.as_ref()), message)
+    });
+    Ok(Some(Signal {
+        native_event: event.to_owned(),
+        session: short(&fields.session).transpose()?,
+        transcript: short(&fields.transcript).transpose()?.map(Into::into),
+        cwd: short(&fields.cwd).transpose()?.map(Into::into),
+        subagent: text(fields.subagent.as_ref()).is_some(),
+        turn: short(&fields.turn).transpose()?,
+        source: short(&fields.source).transpose()?,
+        seals: prompt.map(seals).unwrap_or_default(),
+        failure,
+        background_tasks: value(fields.background_tasks.as_ref())
+            .and_then(Value::as_array)
+            .map(Vec::len),
+        ..Signal::new(at, happening)
+    }))
+}
+
+pub(super) fn failure(collar: &Collar, class: Option<&str>, message: &str) -> Failure {
+    let refusals = collar.primitives.boundary().map_or(&[][..], |boundary| &boundary.refusals);
+    Failure {
+        refusal: refusals.iter().any(|refusal| Some(refusal.as_str()) == class),
+        class: class.map(|class| excerpt(class, 100)),
+        message: excerpt(message, MAX_FIELD / 4),
+    }
+}

@@ -1,0 +1,33 @@
+//! Turns a harness's screens, hook payloads and transcripts into observations, as its collar directs.
+
+pub mod catalog;
+mod grid;
+pub mod hook;
+pub mod input;
+pub mod launch;
+pub mod screen;
+pub mod transcript;
+
+use crate::collar::{BusyReader, Collar, DialogReader, PermissionHook, ReadySign, SubmitMethod};
+use crate::model::machine::{Ready, Rules};
+
+pub fn rules(collar: &Collar) -> Rules {
+    let primitives = &collar.primitives;
+    let boundary = primitives.boundary();
+    let BusyReader::Patterns(busy) = &primitives.busy;
+    let DialogReader::ReplacesComposer(dialog) = &primitives.blocked;
+    Rules {
+        ready: match primitives.ready {
+            ReadySign::EmptyComposer => Ready::Composer,
+            ReadySign::SessionHook => Ready::SessionHook,
+            ReadySign::PaneTitle => Ready::PaneTitle,
+        },
+        read_back: matches!(primitives.submit, SubmitMethod::ReadBack(_)),
+        mid_turn_input: primitives.input().is_some_and(|input| input.mid_turn),
+        shows_queue: primitives.queue_witness.is_some(),
+        parks_prompts: boundary.is_some_and(|boundary| boundary.queued_turns.is_some()),
+        open_turn_quiet: boundary.and_then(|boundary| Some(boundary.open_turn_quiet?.0)),
+        permission_blocks: dialog.permission_hook == PermissionHook::Blocks,
+        wedge_after: busy.wedge_after.0,
+    }
+}

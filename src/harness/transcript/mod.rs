@@ -1,0 +1,65 @@
+//! Following a harness's own record of its conversation, a bounded piece at a time.
+
+mod claude;
+mod codex;
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crate::collar::{Collar, TranscriptFormat};
+use crate::model::agent::Session;
+use crate::model::observation::Note;
+
+/// The most that is read at once. It holds a largest message several times over.
+const WINDOW: u64 = 8 << 20;
+/// How far back the first read goes. A resumed conversation's past is none of this run's business.
+const FIRST_WINDOW: u64 = 256 << 10;
+
+/// What the transcript has gained since the session's offset, which is moved past it.
+pub fn follow(collar: &Collar, session: &mut Session) -> Vec<Note> {
+    let Some(reader) = &collar.primitives.transcript else { return Vec::new() };
+    let Some(path) = &session.transcript else { return vec![Note::Gap] };
+    let piece = match read(path, session.offset) {
+        Ok(piece) => piece,
+        // A harness makes the file only once it has something to put there.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && session.offset.is_none() => {
+            return Vec::new();
+        }
+        Err(_) => return vec![Note::Gap],
+    };
+    let mut notes =
+        Vec::from_iter((piece.skipped && session.offset.is_some()).then_some(Note::Gap));
+    for record in piece.records.split(|&byte| byte == b'\n') {
+        notes.extend(match reader.name {
+            TranscriptFormat::ClaudeTranscript => claude::note(record),
+            TranscriptFormat::CodexRollout => codex::note(collar, record),
+        });
+    }
+    session.offset = Some(piece.end);
+    notes
+}
+
+struct Piece {
+    /// Whole lines only.
+    records: Vec<u8>,
+    end: u64,
+    skipped: bool,
+}
+
+fn read(path: &Path, offset: Option<u64>) -> io::Result<Piece> {
+    // Opening a pipe that is named as a transcript would wait for ever.
+    let length = Some(path.metadata()?).filter(|file| file.is_file()).map(|file| file.len());
+    let length = length.ok_or(io::ErrorKind::InvalidInput)?;
+    let window = if offset.is_some() { WINDOW } else { FIRST_WINDOW };
+    let wanted = offset.unwrap_or_default();
+    let start = wanted.clamp(length.saturating_sub(window), length);
+    let mut records = Vec::new();
+    if start < length {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(start))?;
+        file.take(length - start).read_to_end(&mut records)?;
+    }
+    records.truncate(records.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+    Ok(Piece { end: start + records.len() as u64, records, skipped: start != wanted })
+}

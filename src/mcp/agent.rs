@@ -1,0 +1,234 @@
+//! The tools of an agent, each named after its command.
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{Local, Utc};
+use rmcp::handler::server::wrapper::Parameters;
+use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::schemars::{self, JsonSchema};
+use rmcp::{ServerHandler, tool, tool_handler, tool_router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::{Context, Error, Result};
+use crate::model::agent::Agent;
+use crate::model::body::Body;
+use crate::model::id::AgentName;
+use crate::model::mail::Outcome;
+use crate::model::text::option_value;
+use crate::model::time::{Span, When};
+use crate::os::Environment;
+use crate::team::{self, Settings, Team};
+
+const ROWS: usize = 100;
+/// Shorter than the harness's patience with a tool.
+const LONGEST_WAIT: Duration = Duration::from_secs(100);
+
+pub struct Tools {
+    env: Arc<Environment>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SendMessage {
+    /// The recipient's name.
+    to: String,
+    body: String,
+    /// Deliver later: a duration such as 1h30m, a local HH:MM, or an RFC3339 time.
+    at: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Receipt {
+    /// The ID that send_message returned.
+    id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AnyAgent {
+    /// An agent's name.
+    name: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Named {
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Capture {
+    name: Option<String>,
+    /// Only the last so many lines.
+    lines: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Wait {
+    name: String,
+    /// A duration; 30s unless given, and at most 100s.
+    timeout: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Hitch {
+    /// The new agent's name.
+    name: String,
+    task: Option<String>,
+    /// A role such as worker or reviewer.
+    role: Option<String>,
+    /// The harness, such as claude or codex.
+    collar: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    /// Your own directory, or one inside it.
+    dir: Option<String>,
+}
+
+#[tool_router]
+impl Tools {
+    #[tool(description = "Mail a teammate. Resend only if the receipt is `failed`.")]
+    async fn send_message(&self, Parameters(args): Parameters<SendMessage>) -> CallToolResult {
+        self.call(move |team, _| {
+            let when = optional::<When>(args.at)?;
+            let send = team::Send::new(parse(&args.to)?, Body::new(&args.body)?);
+            let not_before = when.map(|when| when.resolve(Utc::now(), &Local));
+            let report = team.send(team::Send { not_before, ..send })?;
+            let mut result = receipt(&report.outcome)?;
+            report.warning().into_iter().for_each(|warning| result["warning"] = warning.into());
+            Ok(result)
+        })
+        .await
+    }
+
+    #[tool(description = "The receipt of a message.", annotations(read_only_hint = true))]
+    async fn receipt(&self, Parameters(args): Parameters<Receipt>) -> CallToolResult {
+        self.call(move |team, _| receipt(&team.receipt(&parse(&args.id)?, Duration::ZERO)?)).await
+    }
+
+    #[tool(description = "Waiting mail, and why it waits.", annotations(read_only_hint = true))]
+    async fn queue(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
+        self.call(|team, _| {
+            Ok(team.queue(optional(args.name)?.as_ref(), ROWS)?.to_json("messages"))
+        })
+        .await
+    }
+
+    #[tool(description = "The agents and what each is doing.", annotations(read_only_hint = true))]
+    async fn roster(&self) -> CallToolResult {
+        self.call(|team, _| Ok(team.roster(ROWS)?.to_json("agents"))).await
+    }
+
+    #[tool(description = "An agent's state, or your own.", annotations(read_only_hint = true))]
+    async fn status(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
+        self.call(|team, _| Ok(json!(team.status(team.subject(optional(args.name)?.as_ref())?)?)))
+            .await
+    }
+
+    #[tool(description = "An agent's pane as text.", annotations(read_only_hint = true))]
+    async fn capture(&self, Parameters(args): Parameters<Capture>) -> CallToolResult {
+        self.call(move |team, _| {
+            let agent = team.subject(optional(args.name)?.as_ref())?;
+            Ok(team.capture(&agent, args.lines)?.into())
+        })
+        .await
+    }
+
+    #[tool(description = "Your own name.", annotations(read_only_hint = true))]
+    async fn whoami(&self) -> CallToolResult {
+        self.call(|_, caller| Ok(caller.name.as_str().into())).await
+    }
+
+    #[tool(description = "Wait until an agent is idle.", annotations(read_only_hint = true))]
+    async fn wait(&self, Parameters(args): Parameters<Wait>) -> CallToolResult {
+        self.call(move |team, _| {
+            let timeout = parse::<Span>(args.timeout.as_deref().unwrap_or("30s"))?;
+            let timeout = timeout.0.to_std().unwrap_or_default().min(LONGEST_WAIT);
+            team.wait(&parse(&args.name)?, timeout).map(|()| "idle".into())
+        })
+        .await
+    }
+
+    #[tool(description = "Start an agent and give it a task.")]
+    async fn hitch(&self, Parameters(args): Parameters<Hitch>) -> CallToolResult {
+        self.call(move |team, caller| {
+            let word = |text: Option<String>| text.as_deref().map(option_value).transpose();
+            let home = &caller.profile.dir;
+            let dir =
+                home.join(args.dir.unwrap_or_default()).canonicalize().context("find `dir`")?;
+            if !dir.starts_with(home) {
+                return Err(Error::refused(format!("`dir` must be inside {}", home.display())));
+            }
+            let hitch = team::Hitch {
+                task: args.task.as_deref().map(Body::new).transpose()?,
+                role: optional(args.role)?,
+                collar: optional(args.collar)?,
+                model: word(args.model).map_err(Error::usage)?,
+                effort: word(args.effort).map_err(Error::usage)?,
+                ..team::Hitch::new(parse(&args.name)?, dir)
+            };
+            let hitched = Team::hitch(team.settings, hitch)?;
+            hitched.check()?;
+            let (name, receipt) = (hitched.agent.name, hitched.startup.receipt);
+            Ok(json!({"name": name, "receipt": receipt, "warnings": hitched.warnings}))
+        })
+        .await
+    }
+
+    #[tool(description = "End an agent that you hitched.", annotations(destructive_hint = true))]
+    async fn drop(&self, Parameters(args): Parameters<Named>) -> CallToolResult {
+        self.call(move |team, _| {
+            team.drop_agent(&parse::<AgentName>(&args.name)?).map(|()| "dropped".into())
+        })
+        .await
+    }
+}
+
+#[tool_handler(name = "gang", instructions = "Mail and manage your teammates.")]
+impl ServerHandler for Tools {}
+
+impl Tools {
+    pub fn new(env: Environment) -> Self {
+        Self { env: Arc::new(env) }
+    }
+
+    /// Each call starts from the stored state, exactly as a command does.
+    async fn call(
+        &self,
+        tool: impl FnOnce(&Team, &Agent) -> Result<Value> + Send + 'static,
+    ) -> CallToolResult {
+        let env = Arc::clone(&self.env);
+        let run = move || {
+            let settings = Settings::load(Environment::clone(&env), None)?;
+            let team = Team::open(&settings)?;
+            let caller = team.caller()?;
+            let refused = || Error::refused("these tools serve only the harness of a team's agent");
+            tool(&team, caller.agent().ok_or_else(refused)?)
+        };
+        let text = |text: String| vec![ContentBlock::text(text)];
+        match tokio::task::spawn_blocking(run).await.context("run the tool").flatten() {
+            Ok(Value::String(plain)) => CallToolResult::success(text(plain)),
+            Ok(object) => CallToolResult::structured(object),
+            Err(error) => CallToolResult::error(text(error.to_string())),
+        }
+    }
+}
+
+fn receipt(outcome: &Outcome) -> Result<Value> {
+    outcome.check().map(|()| json!(outcome))
+}
+
+fn parse<T: FromStr<Err = String>>(text: &str) -> Result<T> {
+    text.parse().map_err(Error::usage)
+}
+
+fn optional<T: FromStr<Err = String>>(text: Option<String>) -> Result<Option<T>> {
+    text.as_deref().map(parse).transpose()
+}

@@ -1,0 +1,159 @@
+//! Names and identifiers. Each is checked when it is made, and is then safe as a file name, in a
+//! tmux command and in an envelope tag.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::mail::Office;
+
+const MAX_NAME: usize = 64;
+
+macro_rules! checked_string {
+    ($(#[$meta:meta])* $name:ident, $check:expr) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                let check: fn(&str) -> Result<(), String> = $check;
+                check(&text).map(|()| Self(text))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked_string!(
+    /// What an agent or another sender is called within a team.
+    AgentName,
+    |text| {
+        word(text, "a name", "._-", MAX_NAME)?;
+        let mut reserved =
+            Office::ALL.iter().map(|office| office.as_str()).chain(["gang", "gangline"]);
+        if reserved.any(|name| name.eq_ignore_ascii_case(text)) {
+            return Err(format!("gang signs its own messages as `{text}`; choose another name"));
+        }
+        Ok(())
+    }
+);
+
+checked_string!(
+    /// Also the tmux session's name, which is why it has no `.` or `:`: tmux would rewrite them.
+    TeamName,
+    |text| word(text, "a team name", "_-", MAX_NAME)
+);
+
+checked_string!(CollarName, |text| word(text, "a collar name", "._-", MAX_NAME));
+
+checked_string!(RoleName, |text| word(text, "a role name", "._-", MAX_NAME));
+
+checked_string!(
+    /// One registration of an agent. It survives a rename, but not a drop.
+    HitchId,
+    |text| word(text, "a hitch ID", "-", MAX_NAME)
+);
+
+checked_string!(MessageId, |text| word(text, "a message ID", "._-", 200));
+
+checked_string!(
+    /// A random mark: the token that pairs an envelope's tags, a log's ID, a server's generation.
+    Token,
+    |text| word(text, "a token", "-", MAX_NAME)
+);
+
+checked_string!(
+    /// tmux's `%N`, which is unique only within one run of one server.
+    PaneId,
+    |text| match text.strip_prefix('%').map(str::parse::<u32>) {
+        Some(Ok(_)) => Ok(()),
+        _ => Err(format!("{text:?} is not a tmux pane ID")),
+    }
+);
+
+fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
+    let valid = text.len() <= max
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+    if valid {
+        return Ok(());
+    }
+    let marks: Vec<_> = marks.chars().map(|mark| format!("`{mark}`")).collect();
+    Err(format!(
+        "{what} starts with a letter or digit, holds only ASCII letters, digits and {}, \
+         and is at most {max} characters long",
+        marks.join(" ")
+    ))
+}
+
+impl HitchId {
+    pub fn random() -> Self {
+        Self(format!("hitch-{:032x}", rand::random::<u128>()))
+    }
+}
+
+impl MessageId {
+    pub fn random(prefix: &'static str) -> Self {
+        Self(format!("{prefix}-{:032x}", rand::random::<u128>()))
+    }
+
+    /// A notice is named after its cause, so that a retry after a crash publishes it only once.
+    pub fn derived(prefix: &'static str, cause: impl Display) -> Self {
+        let cause = cause.to_string();
+        format!("{prefix}-{cause}")
+            .try_into()
+            .unwrap_or_else(|_| Self(format!("{prefix}-{}", &super::text::sha256(cause)[..32])))
+    }
+}
+
+impl Token {
+    pub fn random() -> Self {
+        Self(format!("{:016x}", rand::random::<u64>()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_cannot_forge_a_sender_or_leave_a_directory() {
+        for bad in ["", "a:b", "..", "-a", "a/b", "a b", "é", "hitch", "Delivery", "gangline"] {
+            assert!(bad.parse::<AgentName>().is_err(), "{bad:?}");
+        }
+        for good in ["a", "7", "api.v2_x-y"] {
+            assert!(good.parse::<AgentName>().is_ok(), "{good:?}");
+        }
+    }
+
+    #[test]
+    fn a_derived_id_is_valid_whatever_its_cause() {
+        assert_eq!(MessageId::derived("outcome", "msg-1").as_str(), "outcome-msg-1");
+        let odd = MessageId::derived("band", "a/b c");
+        assert_eq!(odd.as_str().parse(), Ok(odd));
+    }
+}

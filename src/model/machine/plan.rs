@@ -1,0 +1,216 @@
+//! Deciding what to do next for an agent, and saying why its mail waits.
+
+use chrono::TimeDelta;
+
+use super::{Machine, Ready};
+use crate::model::agent::{Agent, Outage, Screen, Status};
+use crate::model::event::EventKind;
+use crate::model::mail::{Header, Receipt};
+use crate::model::observation::{Composer, View, Work};
+use crate::model::time::{millis, seconds, spell};
+use crate::model::words;
+
+/// Scheduled mail this near is waited for. The watchdog comes round before any that is further.
+const LOOKAHEAD: TimeDelta = seconds(10);
+/// How long mail may wait on a person before the hitcher hears of it.
+const OUTAGE_NOTICE: TimeDelta = seconds(120);
+const HOOK_EXPECTED: TimeDelta = millis(100);
+const MAX_BATCH: usize = 32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Paste the first of these messages, and as many more as fit in one prompt.
+    Type(Vec<Header>),
+    Enter {
+        mark: String,
+    },
+    Erase {
+        lines: usize,
+    },
+    /// Change the pane's gate, so that no write planned so far can still happen.
+    Fence,
+    Wait(Wait),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wait {
+    pub hold: Option<Hold>,
+    /// When to look again, unless a hook comes first. `None` leaves it to the watchdog.
+    pub again: Option<TimeDelta>,
+}
+
+words! {
+    /// Why nothing can be typed now.
+    pub enum Hold {
+        Typing = "earlier input is being confirmed",
+        Booting = "the harness is starting",
+        Stopped = "the agent is not running",
+        StartupUnverified = "its startup message is unverified",
+        Dialog = "a dialog is waiting for a person",
+        Draft = "a person has a draft in the composer",
+        Compacting = "the harness is compacting",
+        Busy = "a turn is running",
+        Unreadable = "the pane shows no composer",
+        Unreachable = "tmux cannot be asked about the pane",
+        Foreground = "another program has the pane",
+        InputOff = "input to the pane is switched off in tmux",
+    }
+}
+
+impl Hold {
+    fn needs_a_person(self) -> bool {
+        use Hold::{Dialog, Draft, Foreground, InputOff, StartupUnverified, Unreadable};
+        matches!(self, Dialog | Draft | Foreground | InputOff | StartupUnverified | Unreadable)
+    }
+}
+
+impl Agent {
+    /// Whether something is under way that must be followed more closely than the watchdog does.
+    fn is_unsettled(&self) -> bool {
+        let live = &self.live;
+        self.status == Status::Booting
+            || live.submit.is_some()
+            || live.asking.is_some()
+            || live.echo.as_ref().is_some_and(|echo| echo.returned.is_some())
+            || live.turns.open.as_ref().is_some_and(|turn| turn.id.is_none())
+                && !live.turns.parked.is_empty()
+    }
+}
+
+impl Machine<'_> {
+    /// Whether [`Self::plan`] could ask for anything, so that a look at the pane is worth taking.
+    pub fn has_work(&self) -> bool {
+        let agent = &*self.agent;
+        agent.is_running()
+            && (agent.is_unsettled()
+                || agent.live.echo.is_some() && agent.verdict.basis.screen == Screen::Unsubmitted
+                || self.inbox.iter().any(|mail| mail.is_due(self.now + LOOKAHEAD)))
+    }
+
+    /// Just after a submit, a look would only take the processor from the harness.
+    pub fn awaits_hook(&self) -> Option<Wait> {
+        let submit = self.agent.live.submit.as_ref()?;
+        let left = HOOK_EXPECTED - self.since(submit.touched);
+        let hook_decides = !self.rules.read_back && !self.rules.shows_queue;
+        (hook_decides && left > TimeDelta::zero() && left <= HOOK_EXPECTED)
+            .then_some(Wait { hold: Some(Hold::Typing), again: Some(left) })
+    }
+
+    pub fn plan(&mut self, view: &View) -> Step {
+        if !self.agent.is_running() {
+            return Step::Wait(Wait { hold: Some(Hold::Stopped), again: None });
+        }
+        let now = self.now;
+        self.cancel("it expired", |mail| mail.not_after.is_some_and(|limit| limit < now));
+        if let Some(step) = self.follow_submit(view).or_else(|| self.follow_echo(view)) {
+            return step;
+        }
+        let batch = self.next_batch();
+        if batch.is_empty() {
+            self.end_outage();
+            let due = self.inbox.iter().filter_map(|mail| mail.not_before).min();
+            let due_in = due.map(|due| due - now).filter(|&delay| delay <= LOOKAHEAD);
+            let poll = self.agent.is_unsettled().then(|| self.poll_interval());
+            return Step::Wait(Wait { hold: None, again: due_in.into_iter().chain(poll).min() });
+        }
+        match self.hold(view) {
+            Some(hold) => self.held(hold),
+            None => {
+                self.end_outage();
+                Step::Type(batch)
+            }
+        }
+    }
+
+    /// Mail that opens a context goes alone.
+    fn next_batch(&self) -> Vec<Header> {
+        let mut due = self.inbox.iter().filter(|mail| mail.is_due(self.now)).peekable();
+        let alone = due.peek().is_some_and(|mail| mail.purpose.is_some());
+        due.take(if alone { 1 } else { MAX_BATCH }).cloned().collect()
+    }
+
+    /// What stands between due mail and the composer.
+    pub fn hold(&self, view: &View) -> Option<Hold> {
+        let agent = &*self.agent;
+        let command = agent.pane.as_ref().and_then(|pane| pane.command.as_ref());
+        Some(match &view.composer {
+            _ if !agent.is_running() => Hold::Stopped,
+            Composer::Dialog(_) => Hold::Dialog,
+            _ if agent.status == Status::Booting && command.is_none() => Hold::Booting,
+            _ if agent.boot.opened == Receipt::Unverified => Hold::StartupUnverified,
+            _ if agent.live.submit.is_some() => Hold::Typing,
+            _ if agent.live.asking.is_some() => Hold::Dialog,
+            _ if command != Some(&view.input.command) => Hold::Foreground,
+            _ if view.input.disabled => Hold::InputOff,
+            _ if view.work == Work::Compacting || agent.live.compacting.is_some() => {
+                Hold::Compacting
+            }
+            Composer::Missing => Hold::Unreadable,
+            Composer::Draft(_) | Composer::Folded(..) => Hold::Draft,
+            _ if !self.rules.mid_turn_input && self.is_working(view) => Hold::Busy,
+            Composer::Empty => return None,
+        })
+    }
+
+    pub(super) fn is_ready(&self, view: &View) -> bool {
+        view.composer == Composer::Empty
+            && match self.rules.ready {
+                Ready::Composer => true,
+                Ready::SessionHook => self.agent.boot.announced,
+                Ready::PaneTitle => view.titled,
+            }
+    }
+
+    pub(super) fn is_working(&self, view: &View) -> bool {
+        view.work != Work::Idle || self.agent.live.turns.open.is_some()
+    }
+
+    pub(super) fn held(&mut self, hold: Hold) -> Step {
+        if hold.needs_a_person() && self.agent.status == Status::Active {
+            self.note_outage(hold);
+        }
+        let again = match hold {
+            // Until the hook that it waits for has come, looking would only slow the boot.
+            Hold::Booting
+                if self.rules.ready == Ready::SessionHook && !self.agent.boot.announced =>
+            {
+                millis(250)
+            }
+            Hold::Booting if self.agent.live.last_hook.is_none() => millis(20),
+            _ => self.poll_interval(),
+        };
+        Step::Wait(Wait { hold: Some(hold), again: Some(again) })
+    }
+
+    /// A screen most often changes just after a hook, so polling starts fast and then backs off.
+    fn poll_interval(&self) -> TimeDelta {
+        let quiet = self.agent.live.last_hook.map_or(TimeDelta::MAX, |(_, at)| self.since(at));
+        (quiet / 4).clamp(millis(4), millis(400))
+    }
+
+    fn note_outage(&mut self, hold: Hold) {
+        let Some(outage) = &mut self.agent.live.outage else {
+            self.agent.live.outage = Some(Outage { since: self.now, escalated: false });
+            return self.log(self.event(EventKind::InputPending).reason(hold.as_str()));
+        };
+        let since = outage.since;
+        if !outage.escalated && self.now - since >= OUTAGE_NOTICE {
+            outage.escalated = true;
+            self.log(self.event(EventKind::InputObservationOutage).reason(hold.as_str()));
+            let (name, waited) = (&self.agent.name, spell(self.since(since)));
+            let text = format!(
+                "Mail for {name} has waited {waited}: {hold}. It stays queued; \
+                 `gang capture {name}` shows the pane."
+            );
+            self.tell_hitcher(&format!("held-{}", since.timestamp()), text);
+        }
+    }
+
+    fn end_outage(&mut self) {
+        if let Some(Outage { since, escalated: true }) = self.agent.live.outage.take() {
+            self.log(self.event(EventKind::InputObservationRecovered));
+            let text = format!("{} is taking mail again.", self.agent.name);
+            self.tell_hitcher(&format!("released-{}", since.timestamp()), text);
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Seeing one submit through: from the stored intent to a receipt, whatever happens in between.
+
+use super::plan::{Hold, Step, Wait};
+use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
+use crate::model::agent::{Echo, Sent, Status, Submit};
+use crate::model::event::EventKind;
+use crate::model::id::Token;
+use crate::model::mail::{Header, Receipt};
+use crate::model::observation::{Composer, View, Work};
+use crate::model::time::{Time, millis};
+use crate::model::witness::{Seal, Trace, ink};
+
+const MAX_ENTERS: u32 = 4;
+const MAX_ERASURES: u32 = 8;
+
+/// What is about to be pasted.
+pub struct Typed {
+    pub id: Token,
+    pub mail: Vec<(Header, Vec<Seal>)>,
+    pub trace: Trace,
+}
+
+impl Submit {
+    pub(super) fn new(id: Token, mail: Vec<Sent>, trace: Trace, view: &View, now: Time) -> Self {
+        Self {
+            id,
+            gate: view.input.gate.clone(),
+            mail,
+            queue_tag: None,
+            trace,
+            deadline: now + INPUT_BUDGET,
+            touched: now,
+            paused: false,
+            seen_in_composer: false,
+            met_dialog: false,
+            erasures: 0,
+        }
+    }
+
+    /// The mark that tmux records along with a write that brings the Enters to this count.
+    pub(super) fn mark(&self, enters: u32) -> String {
+        format!("{}.{enters}", self.id)
+    }
+
+    /// How many times Enter has been pressed; `None` if not even the paste was written.
+    fn enters(&self, view: &View) -> Option<u32> {
+        view.input.mark.strip_prefix(self.id.as_str())?.strip_prefix('.')?.parse().ok()
+    }
+
+    /// The composer was empty an instant before the paste, so any lone placeholder is this one.
+    fn is_shown(&self, view: &View) -> bool {
+        match &view.composer {
+            Composer::Draft(draft) if self.erasures > 0 => self.trace.contains(draft),
+            Composer::Draft(draft) => self.trace.is(draft),
+            Composer::Folded(_, extent) => !self.met_dialog || self.trace.fits(*extent),
+            _ => false,
+        }
+    }
+}
+
+impl Echo {
+    fn new(mail: Vec<Sent>, trace: Trace, submitted: Time) -> Self {
+        Self { mail, trace, submitted, returned: None, erasures: 0 }
+    }
+
+    pub(super) fn is_shown(&self, view: &View) -> bool {
+        match &view.composer {
+            Composer::Draft(draft) if self.erasures > 0 => self.trace.contains(draft),
+            Composer::Draft(draft) => self.trace.is(draft),
+            Composer::Folded(_, extent) => self.trace.fits(*extent),
+            _ => false,
+        }
+    }
+}
+
+impl Machine<'_> {
+    /// Records the intent to type, and returns the mark for the write.
+    pub fn begin_submit(&mut self, typed: Typed, view: &View) -> String {
+        let first = typed.mail.first().map(|(header, _)| header);
+        let queue_tag = first
+            .filter(|header| self.rules.shows_queue && header.purpose.is_none())
+            .map(|header| ink(&header.opening_tag()));
+        let mail = typed.mail.into_iter().map(|(Header { id, from, .. }, seals)| Sent {
+            id,
+            from,
+            seals,
+            receipt: Receipt::Queued,
+            since: self.now,
+        });
+        let submit = Submit::new(typed.id, mail.collect(), typed.trace, view, self.now);
+        let submit = Submit { queue_tag, ..submit };
+        for sent in &submit.mail {
+            self.log(self.event(EventKind::InputStarted).id(sent.id.as_str()));
+        }
+        let mark = submit.mark(u32::from(!self.rules.read_back));
+        self.agent.live.submit = Some(submit);
+        mark
+    }
+
+    /// Forgets a submit that is known not to have reached the composer. Its mail is still waiting.
+    pub fn release_submit(&mut self) {
+        let Some(Submit { mail, trace, .. }) = self.agent.live.submit.take() else { return };
+        for sent in &mail {
+            self.log(self.event(EventKind::InputFinished).id(sent.id.as_str()).status("not-typed"));
+        }
+        // A recovery that came to nothing leaves its message as unproven as it was.
+        if mail.iter().any(|sent| sent.receipt == Receipt::Unverified) {
+            self.agent.awaited.extend(mail.iter().cloned());
+            self.agent.live.echo = Some(Echo::new(mail, trace, self.now));
+        }
+    }
+
+    pub(super) fn finish_submit<'r>(
+        &mut self,
+        verdict: impl Fn(&Sent) -> (Receipt, Option<&'r str>),
+    ) -> Vec<Sent> {
+        let Some(Submit { mail, trace, .. }) = self.agent.live.submit.take() else { return vec![] };
+        let mut settled = Vec::new();
+        for sent in mail {
+            let (receipt, reason) = verdict(&sent);
+            let finished = self.event(EventKind::InputFinished).id(sent.id.as_str());
+            self.log(finished.status(receipt.as_str()));
+            self.agent.live.in_doubt |= receipt == Receipt::Unverified;
+            settled.push(self.settle(sent, receipt, reason));
+        }
+        self.agent.live.echo = Some(Echo::new(settled.clone(), trace, self.now));
+        settled
+    }
+
+    /// The next step for the submit in flight; `None` once there is none.
+    pub(super) fn follow_submit(&mut self, view: &View) -> Option<Step> {
+        let now = self.now;
+        let booting = self.agent.status == Status::Booting;
+        let announced = self.agent.boot.announced;
+        let may_press = self.agent.live.asking.is_none();
+        let submit = self.agent.live.submit.as_mut()?;
+        let Some(enters) = submit.enters(view) else {
+            // A gang that died may have left a tmux client behind that is about to paste.
+            if view.input.gate == submit.gate {
+                return Some(Step::Fence);
+            }
+            self.release_submit();
+            return None;
+        };
+
+        let dialog = matches!(view.composer, Composer::Dialog(_));
+        submit.met_dialog |= dialog;
+        let shown = submit.is_shown(view);
+        let in_the_way = match view.work {
+            _ if dialog => (enters == 0 || booting).then_some(Hold::Dialog),
+            Work::Compacting if !shown && submit.queue_tag.is_none() => Some(Hold::Compacting),
+            _ => None,
+        };
+        if let Some(hold) = in_the_way {
+            submit.paused = true;
+            return Some(self.held(hold));
+        } else if std::mem::take(&mut submit.paused) {
+            (submit.touched, submit.deadline) = (now, now + INPUT_BUDGET);
+        }
+
+        submit.seen_in_composer |= shown;
+        let waited = now - submit.touched;
+        let empty = view.composer == Composer::Empty;
+        let queued = submit.queue_tag.as_ref().is_some_and(|tag| view.queue.contains(tag));
+        let swallowed = submit.met_dialog && !submit.seen_in_composer && waited > PAINT_GRACE;
+        let press_due = waited >= millis(400) * enters.cast_signed() || submit.erasures > 0;
+
+        if shown && may_press && press_due && enters < MAX_ENTERS {
+            submit.touched = now;
+            return Some(Step::Enter { mark: submit.mark(enters + 1) });
+        } else if shown && may_press && press_due && !booting && submit.erasures < MAX_ERASURES {
+            submit.erasures += 1;
+            return Some(Step::Erase { lines: submit.trace.newlines + 1 });
+        } else if empty && queued {
+            self.finish_submit(|_| (Receipt::Accepted, None));
+        } else if empty && submit.erasures > 0 {
+            self.give_up(Receipt::Failed, "the harness would not submit it, so it was withdrawn");
+        } else if empty && swallowed && (enters == 0 || booting && announced) {
+            // A dialog took the paste, and nothing that followed can have submitted it.
+            self.release_submit();
+        } else if now >= submit.deadline || shown && press_due && may_press {
+            let reason = match view.composer {
+                Composer::Empty => "it left the composer, but no submit hook reported it",
+                _ if shown => "it is still in the composer",
+                _ => "no submit hook reported it, and the composer does not show it",
+            };
+            self.give_up(Receipt::Unverified, reason);
+        } else {
+            // A hook wakes the waiter at once. Only the screen has to be polled.
+            let screen_decides = enters == 0 || submit.queue_tag.is_some() && self.is_working(view);
+            let soonest = if screen_decides { millis(1) } else { millis(100) };
+            let again = Some((waited / 4).clamp(soonest, millis(250)));
+            return Some(Step::Wait(Wait { hold: Some(Hold::Typing), again }));
+        }
+        None
+    }
+
+    fn give_up(&mut self, receipt: Receipt, reason: &str) {
+        let mail = self.finish_submit(|_| (receipt, Some(reason)));
+        let hitcher = self.agent.hitched_by.as_ref();
+        if let Some(sent) = mail.iter().find(|sent| sent.from.hitch_id() != hitcher) {
+            let (id, name) = (&sent.id, &self.agent.name);
+            let text = format!("Message {id} to {name} is {receipt}: {reason}.");
+            self.tell_hitcher(id.as_str(), text);
+        }
+    }
+
+    /// Clears away gang's own text when a veto or an Escape has put it back in the composer.
+    pub(super) fn follow_echo(&mut self, view: &View) -> Option<Step> {
+        let now = self.now;
+        // Startup text is worth more than an empty composer: `hitch --recover` submits it.
+        let keep = self.agent.boot.opened == Receipt::Unverified;
+        let echo = self.agent.live.echo.as_mut()?;
+        if echo.is_shown(view) && !keep && echo.erasures < MAX_ERASURES {
+            let shown_for = now - *echo.returned.get_or_insert(now);
+            if shown_for < PAINT_GRACE * 2 {
+                // Most often the harness has just not repainted since it took the text.
+                let fresh = now - echo.submitted < PAINT_GRACE;
+                let hold = Some(if fresh { Hold::Typing } else { Hold::Draft });
+                let again = Some((shown_for / 2).clamp(millis(2), millis(250)));
+                return Some(Step::Wait(Wait { hold, again }));
+            }
+            echo.erasures += 1;
+            return Some(Step::Erase { lines: echo.trace.newlines + 1 });
+        }
+        echo.returned = None;
+        match view.composer {
+            Composer::Empty if echo.erasures > 0 => {
+                let mail = self.agent.live.echo.take()?.mail;
+                let reason = "a hook or an Escape returned it to the composer, so it was withdrawn";
+                self.agent.live.turns.parked.retain(|parked| parked.mail != mail);
+                for sent in mail {
+                    self.settle(sent, Receipt::Failed, Some(reason));
+                }
+            }
+            // A person is at work here, and whatever the composer holds from now on is theirs.
+            Composer::Draft(_) | Composer::Folded(..) if !keep => self.agent.live.echo = None,
+            _ => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,115 @@
+//! Starting other programs: for an answer within a time limit, or to outlive this process.
+
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal};
+
+use crate::error::{Context, Result};
+
+/// Marks gang's own background processes, which belong to the team and not to whoever started them.
+pub const DETACHED: &str = "GANG_DETACHED";
+
+/// The path of this program, which stays good when an upgrade replaces the file.
+pub fn this_program() -> Result<PathBuf> {
+    let path = env::current_exe().context("find the gang binary")?;
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    Ok(replaced.map(PathBuf::from).unwrap_or(path))
+}
+
+/// Runs `command` to its end, or kills it and gives [`io::ErrorKind::TimedOut`].
+///
+/// The input is complete before the child starts, so it gets all of it even if gang is killed.
+pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let stdin = if input.is_empty() {
+        Stdio::null()
+    } else {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(input)?;
+        file.rewind()?;
+        file.into()
+    };
+    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let streams = drain(&mut child, Instant::now() + limit);
+    if streams.is_err() {
+        child.kill()?;
+    }
+    let status = child.wait()?;
+    streams.map(|[stdout, stderr]| Output { status, stdout, stderr })
+}
+
+fn drain(child: &mut Child, deadline: Instant) -> io::Result<[Vec<u8>; 2]> {
+    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
+    let mut open: Vec<_> = pipes.into_iter().flatten().map(fs::File::from).enumerate().collect();
+    let mut output = [Vec::new(), Vec::new()];
+    let mut chunk = [0; 1 << 16];
+    while !open.is_empty() {
+        let ready = readable(open.iter().map(|(_, pipe)| pipe), deadline)?;
+        let position = ready.ok_or(io::ErrorKind::TimedOut)?;
+        let (stream, pipe) = &mut open[position];
+        match pipe.read(&mut chunk)? {
+            0 => drop(open.remove(position)),
+            count => output[*stream].extend_from_slice(&chunk[..count]),
+        }
+    }
+    Ok(output)
+}
+
+/// The position of the first file that can be read without blocking; `None` at the deadline.
+pub fn readable<'a>(
+    files: impl Iterator<Item = &'a fs::File>,
+    deadline: Instant,
+) -> io::Result<Option<usize>> {
+    let mut fds: Vec<_> = files.map(|file| PollFd::new(file.as_fd(), PollFlags::POLLIN)).collect();
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000);
+        match poll(&mut fds, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {
+            Err(Errno::EINTR) => {}
+            Err(errno) => return Err(errno.into()),
+            Ok(_) => return Ok(fds.iter().position(|fd| fd.any().unwrap_or(true))),
+        }
+    }
+}
+
+/// Starts `command`, which must be a gang that calls [`finish_detaching`], and does not wait.
+pub fn detach(command: &mut Command) -> io::Result<()> {
+    command.env(DETACHED, "1").current_dir("/");
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    // A server lives long enough to collect zombies.
+    thread::Builder::new().spawn(move || child.wait()).map(drop)
+}
+
+/// Lets go of the terminal and of any pipe that the parent's parent is waiting on.
+pub fn finish_detaching() {
+    if env::var_os(DETACHED).is_none() {
+        return;
+    }
+    nix::unistd::setsid().ok();
+    SigSet::empty().thread_set_mask().ok();
+    let inherited = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let inherited: Vec<i32> =
+        inherited.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for fd in inherited.into_iter().filter(|&fd| fd > 2) {
+        // One of them was the listing's own, and is closed already.
+        nix::unistd::close(fd).ok();
+    }
+}
+
+/// For a short command that must clean up after itself: Ctrl-C takes effect only once it has ended.
+pub fn defer_interrupts() {
+    SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_block().ok();
+}
+
+/// Lets this process finish its work even though that closes the pane it was started from.
+pub fn outlive_terminal() {
+    // This fails for a group leader, which has only the hangup to fear.
+    nix::unistd::setsid().ok();
+    SigSet::from(Signal::SIGHUP).thread_block().ok();
+}

@@ -1,0 +1,11 @@
+//! The only code that knows about processes and timers.
+
+pub mod child;
+pub mod handoff;
+pub mod process;
+pub mod timer;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+pub type Environment = BTreeMap<OsString, OsString>;

@@ -1,0 +1,127 @@
+//! Running a gang command once, a little later, with the best scheduler that this machine has.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Environment, child};
+use crate::error::{Context, Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheduler {
+    Systemd,
+    Launchd,
+    /// A detached gang that waits by itself.
+    Sleeper,
+}
+
+/// A gang command to run later. It must take `--after DURATION` for where it has to do the waiting.
+pub struct Job<'a> {
+    pub unit: &'a str,
+    pub delay: Duration,
+    pub program: &'a Path,
+    pub args: &'a [&'a str],
+    pub env: &'a Environment,
+    /// A private directory for the scheduler's files.
+    pub dir: &'a Path,
+}
+
+impl Scheduler {
+    pub fn native() -> Self {
+        let manager = |dir| PathBuf::from(dir).join("systemd/private").exists();
+        if cfg!(target_os = "macos") {
+            Self::Launchd
+        } else if env::var_os("XDG_RUNTIME_DIR").is_some_and(manager) {
+            Self::Systemd
+        } else {
+            Self::Sleeper
+        }
+    }
+
+    pub fn arm(self, job: &Job) -> Result<()> {
+        let after = format!("--after={}ms", job.delay.as_millis());
+        match self {
+            Self::Systemd => ask(&mut systemd_run(job)),
+            Self::Launchd => {
+                let path = job.dir.join("watchdog.plist");
+                fs::write(&path, plist(job, &after))
+                    .context(format_args!("write {}", path.display()))?;
+                ask(Command::new("launchctl").args(["bootstrap", &launchd_domain()]).arg(path))
+            }
+            Self::Sleeper => {
+                let mut sleeper = Command::new(job.program);
+                child::detach(sleeper.args(job.args).arg(after).env_clear().envs(job.env))
+                    .context("start the watchdog")
+            }
+        }
+    }
+
+    /// Removes a unit, fired or not. Under launchd that ends the unit's own process too.
+    pub fn remove(self, unit: &str, fired: bool) -> Result<()> {
+        match self {
+            Self::Systemd if !fired => {
+                ask(Command::new("systemctl").args(["--user", "stop", &format!("{unit}.timer")]))
+            }
+            Self::Launchd => {
+                ask(Command::new("launchctl").arg("bootout").arg(launchd_domain() + "/" + unit))
+            }
+            Self::Systemd | Self::Sleeper => Ok(()),
+        }
+    }
+}
+
+fn ask(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = child::run(command, &[], PATIENCE).context(format_args!("run {program}"))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(Error::failed(format!("{program}: {}", String::from_utf8_lossy(&output.stderr).trim())))
+}
+
+fn systemd_run(job: &Job) -> Command {
+    let mut command = Command::new("systemd-run");
+    command
+        .args(["--user", "--quiet", "--collect", "--unit", job.unit])
+        .arg(format!("--on-active={}ms", job.delay.as_millis()))
+        .arg("--timer-property=AccuracySec=100ms")
+        // The tick starts processes that must outlive it, and should not fill the journal.
+        .args(["--property=KillMode=process", "--property=LogLevelMax=notice"])
+        .arg("--timer-property=RemainAfterElapse=no");
+    for (name, value) in job.env {
+        command.arg("--setenv").arg([name.as_os_str(), value].join("=".as_ref()));
+    }
+    command.arg("--").arg(job.program).args(job.args);
+    command
+}
+
+fn launchd_domain() -> String {
+    format!("gui/{}", nix::unistd::getuid())
+}
+
+fn plist(job: &Job, after: &str) -> String {
+    let element = |tag: &str, text: &str| {
+        format!("<{tag}>{}</{tag}>", text.replace('&', "&amp;").replace('<', "&lt;"))
+    };
+    let program = job.program.to_string_lossy();
+    let argv = [&*program].into_iter().chain(job.args.iter().copied()).chain([after]);
+    let argv: String = argv.map(|arg| element("string", arg)).collect();
+    let variable = |(name, value): (&std::ffi::OsString, &std::ffi::OsString)| {
+        element("key", &name.to_string_lossy()) + &element("string", &value.to_string_lossy())
+    };
+    let env: String = job.env.iter().map(variable).collect();
+    let label = element("string", job.unit);
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n\
+         <key>Label</key>{label}\n\
+         <key>ProgramArguments</key><array>{argv}</array>\n\
+         <key>EnvironmentVariables</key><dict>{env}</dict>\n\
+         <key>RunAtLoad</key><true/>\n<key>AbandonProcessGroup</key><true/>\n</dict></plist>\n"
+    )
+}

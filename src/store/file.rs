@@ -1,0 +1,176 @@
+//! Private, versioned files that are replaced whole or not at all.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::id::Token;
+
+/// The format of every file that this gang writes.
+pub const VERSION: u32 = 1;
+/// The most that a file written by a person may hold.
+const MAX_TEXT: u64 = 4 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    version: u32,
+    record: T,
+}
+
+/// Says which file an I/O error is about and, where it is known, what to do.
+pub trait At<T> {
+    fn at(self, doing: &str, path: &Path) -> Result<T>;
+    /// As [`At::at`], but a file that does not exist is `None`. No other error is.
+    fn found(self, doing: &str, path: &Path) -> Result<Option<T>>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, doing: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| {
+            let error = Error::failed(format!("cannot {doing} {}: {cause}", path.display()));
+            match cause.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    error.hint("free some space and try again; nothing acknowledged is lost")
+                }
+                io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied => {
+                    error.denied()
+                }
+                _ => error,
+            }
+        })
+    }
+
+    fn found(self, doing: &str, path: &Path) -> Result<Option<T>> {
+        match self {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            other => other.at(doing, path).map(Some),
+        }
+    }
+}
+
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+pub fn make_dir(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
+}
+
+/// The names in a directory, sorted, less the dotted ones that are still being made or removed.
+pub fn list(dir: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(dir).found("list", dir)?.into_iter().flatten() {
+        let name = entry.at("list", dir)?.file_name();
+        names.extend(name.into_string().ok().filter(|name| !name.starts_with('.')));
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+pub fn encode(record: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec(&Stored { version: VERSION, record })
+        .map_err(|cause| Error::failed(format!("cannot store a record: {cause}")))?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
+    let cause = match serde_json::from_slice::<Stored<T>>(bytes) {
+        Ok(Stored { version: VERSION, record }) => return Ok(record),
+        Ok(_) => "its version is unknown".to_owned(),
+        Err(cause) => cause.to_string(),
+    };
+    let path = path.display();
+    Err(match serde_json::from_slice::<Stored<serde::de::IgnoredAny>>(bytes) {
+        Ok(Stored { version, .. }) if version > VERSION => {
+            Error::failed(format!("{path} has format {version}, and this gang reads {VERSION}"))
+                .hint("upgrade gang")
+        }
+        _ => Error { damaged: true, ..Error::failed(format!("{path} is damaged: {cause}")) },
+    })
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    fs::read(path).found("read", path)?.map(|bytes| decode(&bytes, path)).transpose()
+}
+
+/// What a write must survive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Survive {
+    /// For what means nothing once the machine has restarted.
+    Crash,
+    PowerLoss,
+}
+
+pub fn save(path: &Path, record: &impl Serialize, survive: Survive) -> Result<()> {
+    Draft::write(path, &encode(record)?, survive)?.publish().map(drop)
+}
+
+/// A complete file that does not have its name yet.
+pub struct Draft<'a> {
+    pub file: tempfile::NamedTempFile,
+    path: &'a Path,
+    survive: Survive,
+}
+
+impl<'a> Draft<'a> {
+    pub fn write(path: &'a Path, bytes: &[u8], survive: Survive) -> Result<Self> {
+        let mut file = tempfile::NamedTempFile::new_in(parent(path)).at("write", path)?;
+        file.write_all(bytes).at("write", path)?;
+        if survive == Survive::PowerLoss {
+            file.as_file().sync_data().at("write", path)?;
+        }
+        Ok(Self { file, path, survive })
+    }
+
+    pub fn publish(self) -> Result<File> {
+        let file = self.file.persist(self.path).map_err(io::Error::from).at("write", self.path)?;
+        if self.survive == Survive::PowerLoss {
+            sync_dir(parent(self.path))?;
+        }
+        Ok(file)
+    }
+}
+
+pub fn sync_dir(dir: &Path) -> Result<()> {
+    File::open(dir).and_then(|dir| dir.sync_all()).at("write", dir)
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).found("remove", path).map(drop)
+}
+
+/// Takes the directory's name away first, so that nobody adds to it or sees half of it.
+pub fn remove_dir(dir: &Path) -> Result<()> {
+    let doomed = dir.with_file_name(format!(".removed-{}", Token::random()));
+    if fs::rename(dir, &doomed).found("remove", dir)?.is_some() {
+        // A writer that was already inside may have added one last file.
+        fs::remove_dir_all(&doomed).or_else(|_| fs::remove_dir_all(&doomed)).at("remove", dir)?;
+    }
+    Ok(())
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// A file that a person wrote, less any byte-order mark; `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let Some(file) = File::open(path).found("read", path)? else { return Ok(None) };
+    let mut bytes = Vec::new();
+    file.take(MAX_TEXT + 1).read_to_end(&mut bytes).at("read", path)?;
+    if bytes.len() as u64 > MAX_TEXT {
+        return Err(Error::failed(format!("{} is larger than 4 MiB", path.display())));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| {
+        Error::failed(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
+    })?;
+    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()))
+}

@@ -1,0 +1,178 @@
+//! Appending to a team's log, and reading it from either end.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use chrono::Utc;
+use serde::{Deserialize, Serialize};
+
+use super::bell::Bells;
+use super::chain::{Head, Link};
+use super::file::{self, At, VERSION, private};
+use super::lock::Lock;
+use crate::error::{Context, Error, Result};
+use crate::model::event::Event;
+use crate::model::id::Token;
+use crate::model::time::Time;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// The head is rewritten in place, within one disk sector, so that a link to it stays current.
+const HEAD_BYTES: usize = 256;
+const CHUNK: u64 = 64 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    head: Head,
+    /// The log's length when `head` was its last line.
+    length: u64,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    seq: u64,
+    prev: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log: Option<&'a Token>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<u32>,
+    at: Time,
+    #[serde(flatten)]
+    event: &'a Event,
+}
+
+pub struct Log {
+    pub id: Token,
+    pub path: PathBuf,
+    pub bells: Bells,
+}
+
+impl Log {
+    pub fn append(&self, events: &[Event]) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let (path, head_path) = (&self.path, head_path(&self.path));
+        let lock = Lock::wait(&head_path, PATIENCE)?
+            .ok_or_else(|| Error::refused("the team has been taken down"))?;
+        let mut log = private().read(true).append(true).create(true).open(path).at("open", path)?;
+        let length = log.metadata().at("read", path)?.len();
+
+        // With its mark lost, the log is read once from the start, and the mark is made anew.
+        let mark = read_mark(&lock.file, &head_path).ok().flatten();
+        let Mark { mut head, length: known } =
+            mark.unwrap_or_else(|| Mark { head: Head::origin(&self.id), length: 0 });
+        let mut text = Vec::new();
+        if length != known && !catch_up(&log, known.min(length), &mut head).at("read", path)? {
+            text.push(b'\n');
+        }
+        for event in events {
+            let first = head.seq == 0;
+            let (log, version) = (first.then_some(&self.id), first.then_some(VERSION));
+            let (seq, prev, at) = (head.seq + 1, &head.sha256, Utc::now());
+            let start = text.len();
+            serde_json::to_writer(&mut text, &Line { seq, prev, log, version, at, event })
+                .context("encode a log entry")?;
+            head.advance(&text[start..]);
+            text.push(b'\n');
+        }
+        // The mark may lag behind the log, but one ahead of it would look like a cut.
+        log.write_all(&text).and_then(|()| log.sync_data()).at("append to", path)?;
+        let mut mark = file::encode(&Mark { head, length: length + text.len() as u64 })?;
+        mark.resize(HEAD_BYTES, b' ');
+        lock.file.write_all_at(&mark, 0).at("write", &head_path)?;
+        drop(lock);
+        self.bells.ring().map(drop)
+    }
+}
+
+pub(super) fn head_path(log: &Path) -> PathBuf {
+    log.with_extension("head")
+}
+
+fn read_mark(mut file: &File, path: &Path) -> Result<Option<Mark>> {
+    let mut bytes = Vec::with_capacity(HEAD_BYTES + 1);
+    file.read_to_end(&mut bytes).at("read", path)?;
+    (!bytes.is_empty()).then(|| file::decode(&bytes, path)).transpose()
+}
+
+/// The head that is recorded beside `log`, if any.
+pub(super) fn recorded_head(log: &Path) -> Result<Option<Head>> {
+    let path = head_path(log);
+    let Some(file) = File::open(&path).found("read", &path)? else { return Ok(None) };
+    file.lock_shared().at("lock", &path)?;
+    Ok(read_mark(&file, &path)?.map(|mark| mark.head))
+}
+
+/// Moves `head` over whatever a crashed writer appended, and says whether the log ends a line.
+///
+/// A log that has been cut is chained on from the recorded head, so the cut stays visible for good.
+fn catch_up(mut log: &File, from: u64, head: &mut Head) -> std::io::Result<bool> {
+    log.seek(SeekFrom::Start(from))?;
+    for line in BufReader::new(log).split(b'\n') {
+        let line = line?;
+        if serde_json::from_slice::<Link>(&line).is_ok_and(|link| head.leads_to(&link)) {
+            head.advance(&line);
+        }
+    }
+    let mut last = [b'\n'];
+    log.read_at(&mut last, log.metadata()?.len().saturating_sub(1))?;
+    Ok(last == [b'\n'])
+}
+
+/// A log, live or saved, opened for reading.
+pub struct LogReader {
+    file: File,
+    pub path: PathBuf,
+}
+
+impl LogReader {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        Ok(Self { file: File::open(&path).at("read", &path)?, path })
+    }
+
+    pub fn length(&self) -> Result<u64> {
+        Ok(self.file.metadata().at("read", &self.path)?.len())
+    }
+
+    /// The log's ID, from its first whole entry.
+    pub fn id(&self) -> Result<Option<Token>> {
+        for line in self.from(0)?.split(b'\n') {
+            if let Ok(link) = serde_json::from_slice::<Link>(&line.at("read", &self.path)?) {
+                return Ok(link.log);
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn from(&self, offset: u64) -> Result<impl BufRead + '_> {
+        (&self.file).seek(SeekFrom::Start(offset)).at("read", &self.path)?;
+        Ok(BufReader::with_capacity(CHUNK as usize, &self.file))
+    }
+
+    /// Where the `count`th line from the end that `wanted` picks begins, or 0 if there are fewer.
+    /// Only that much of the file is read.
+    pub fn tail(&self, count: usize, mut wanted: impl FnMut(&[u8]) -> bool) -> Result<u64> {
+        let (mut start, mut left) = (self.length()?, count);
+        let mut pending = Vec::new();
+        while start > 0 && left > 0 {
+            // Growing with the pending line keeps the cost of a long one linear.
+            let size = start.min(CHUNK.max(pending.len() as u64));
+            start -= size;
+            let mut chunk = vec![0; size as usize];
+            self.file.read_exact_at(&mut chunk, start).at("read", &self.path)?;
+            chunk.append(&mut pending);
+            while let Some(newline) = chunk.iter().rposition(|&byte| byte == b'\n') {
+                left -= usize::from(wanted(&chunk[newline + 1..]));
+                if left == 0 {
+                    return Ok(start + newline as u64 + 1);
+                }
+                chunk.truncate(newline);
+            }
+            pending = chunk;
+        }
+        Ok(start)
+    }
+}

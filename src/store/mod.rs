@@ -1,0 +1,36 @@
+//! The only code that writes state, takes locks and appends to the log.
+//!
+//! ```text
+//! STATE_ROOT/
+//!   downs.jsonl                  who ended which team
+//!   logs/TEAM/LOG_ID.jsonl       the logs of ended teams
+//!   teams/TEAM/
+//!     team.json, log.jsonl, log.head, watchdog.json
+//!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
+//!     receipts/MESSAGE_ID.json   what became of each message
+//!     agents/HITCH_ID/
+//!       agent.json               written only under `lock`
+//!       inbox/MESSAGE_ID.jsonl   waiting mail; senders add to it without the lock
+//!       signals/                 hook calls not yet folded in; hooks add to it without the lock
+//!       bells/                   one pipe for each process that waits on this agent
+//! ```
+
+mod agent;
+mod bell;
+mod chain;
+mod file;
+mod inbox;
+mod lock;
+mod log;
+mod root;
+mod team;
+
+pub use self::agent::AgentDir;
+pub use self::bell::{Bell, Bells};
+pub use self::chain::{Head, Verified, verify};
+pub use self::file::read_text;
+pub use self::inbox::{Attendance, Inbox};
+pub use self::lock::Lock;
+pub use self::log::{Log, LogReader};
+pub use self::root::{Down, Root};
+pub use self::team::{TeamDir, TeamRecord, Watchdog};

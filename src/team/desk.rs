@@ -1,0 +1,165 @@
+//! One agent's state under its lock: fed with what has happened, and stored in a safe order.
+
+use std::mem;
+
+use chrono::Utc;
+
+use super::Team;
+use crate::error::{Error, Result};
+use crate::harness;
+use crate::model::agent::Agent;
+use crate::model::event::{Event, EventKind};
+use crate::model::id::{HitchId, MessageId};
+use crate::model::machine::{Effects, Machine, Rules};
+use crate::model::mail::Header;
+use crate::store::{AgentDir, Lock};
+
+pub(super) struct Desk<'a> {
+    pub team: &'a Team<'a>,
+    pub dir: AgentDir,
+    pub agent: Agent,
+    pub inbox: Vec<Header>,
+    /// The label that the pane is believed to show.
+    pub painted: String,
+    stored: Agent,
+    rules: Rules,
+    effects: Effects,
+    /// Hook calls that have been folded in, and can go once that is stored.
+    heard: Vec<String>,
+    _lock: Lock,
+}
+
+impl Team<'_> {
+    /// `None` if the agent has been dropped.
+    pub(super) fn desk(&self, id: &HitchId) -> Result<Option<Desk<'_>>> {
+        let dir = self.dir.agent(id);
+        dir.lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, lock))
+    }
+
+    pub(super) fn desk_of(&self, agent: &Agent) -> Result<Desk<'_>> {
+        self.desk(&agent.id)?.ok_or_else(|| dropped(agent))
+    }
+
+    /// `None` too if someone else is at it.
+    pub(super) fn try_desk(&self, id: &HitchId) -> Result<Option<Desk<'_>>> {
+        let dir = self.dir.agent(id);
+        dir.try_lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, lock))
+    }
+}
+
+pub(super) fn dropped(agent: &Agent) -> Error {
+    Error::refused(format!("{} has been dropped", agent.name))
+}
+
+impl<'a> Desk<'a> {
+    fn open(team: &'a Team<'a>, dir: AgentDir, lock: Lock) -> Result<Option<Self>> {
+        let Some(agent) = dir.load()? else { return Ok(None) };
+        let (inbox, damaged) = dir.inbox().headers()?;
+        // An agent whose collar is broken can still be dropped. Anything more asks for it again.
+        let rules = team.collar(&agent).map(|collar| harness::rules(&collar)).unwrap_or_default();
+        let mut desk = Self {
+            team,
+            dir,
+            painted: agent.label(),
+            stored: agent.clone(),
+            agent,
+            inbox,
+            rules,
+            effects: Effects::default(),
+            heard: Vec::new(),
+            _lock: lock,
+        };
+        for (id, error) in damaged {
+            desk.discard(&id, error)?;
+        }
+        Ok(Some(desk))
+    }
+
+    pub fn machine(&mut self) -> Machine<'_> {
+        let Self { agent, inbox, rules, effects, .. } = self;
+        Machine { agent, inbox, rules, effects, now: Utc::now() }
+    }
+
+    pub fn reads_back(&self) -> bool {
+        self.rules.read_back
+    }
+
+    /// Fails a message whose file is damaged, so that the mail behind it can go. The log has its
+    /// text.
+    pub fn discard(&mut self, id: &MessageId, error: Error) -> Result<()> {
+        if !error.damaged {
+            return Err(error);
+        }
+        self.machine().fail_unreadable(id, &error.message);
+        Ok(())
+    }
+
+    /// Folds in the hook calls that are waiting, and returns whether there were any.
+    pub fn hear(&mut self) -> Result<bool> {
+        let mut news = false;
+        for name in self.dir.signal_names()? {
+            if self.heard.contains(&name) {
+                continue;
+            }
+            match self.dir.signal(&name) {
+                // A crash came between storing it and removing it.
+                _ if self.stored.heard.contains(&name) => {}
+                Ok(signal) => {
+                    news = true;
+                    signal.iter().for_each(|signal| self.machine().hear(signal));
+                }
+                Err(error) if error.damaged => {
+                    let event = Event::about(&self.agent, EventKind::HookFailed);
+                    self.effects.events.push(event.reason(error.message));
+                }
+                Err(error) => return Err(error),
+            }
+            self.heard.push(name);
+        }
+        if news {
+            self.agent.heard.clone_from(&self.heard);
+        }
+        Ok(news)
+    }
+
+    /// As [`Self::hear`], and the transcript too.
+    pub fn catch_up(&mut self) -> Result<bool> {
+        let collar = self.team.collar(&self.agent)?;
+        // A hook runs before its record is written, so this order never shows a record first.
+        let running = self.agent.is_running();
+        let session = self.agent.session.as_mut().filter(|_| running);
+        let notes = session.map(|session| harness::transcript::follow(&collar, session));
+        let news = self.hear()?;
+        let before = self.agent.live.turns.clone();
+        notes.into_iter().flatten().for_each(|note| self.machine().read(note));
+        Ok(news || self.agent.live.turns != before)
+    }
+
+    /// Each write here is safe to repeat, and the agent's record, which would stop the repeat,
+    /// comes last. So a crash at any point loses nothing.
+    pub fn commit(&mut self) -> Result<()> {
+        let Effects { events, outcomes, notices } = mem::take(&mut self.effects);
+        let (team, inbox) = (self.team, self.dir.inbox());
+        team.log().append(&events)?;
+        for notice in notices {
+            let attended = notice.unless_attended.as_ref().map(|id| inbox.is_attended(id));
+            if attended.transpose()? != Some(true) {
+                team.notify(notice)?;
+            }
+        }
+        if !outcomes.is_empty() {
+            outcomes.iter().try_for_each(|outcome| team.dir.save_receipt(outcome))?;
+            inbox.remove(outcomes.iter().map(|outcome| &outcome.id))?;
+            team.log().bells.ring()?;
+        }
+        if self.agent != self.stored {
+            self.dir.save(&self.agent)?;
+            self.stored.clone_from(&self.agent);
+        }
+        self.heard.drain(..).try_for_each(|name| self.dir.remove_signal(&name))?;
+        if !outcomes.is_empty() || events.iter().any(|e| e.kind == EventKind::ActivityObserved) {
+            self.dir.bells().ring()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,324 @@
+//! Adding an agent to a team.
+
+use std::path::PathBuf;
+
+use chrono::Utc;
+
+use super::launch::{Prepared, models, utf8};
+use super::post::Stay;
+use super::{Caller, Settings, Team, roles};
+use crate::error::{Error, Result};
+use crate::harness::{self, input};
+use crate::model::agent::{Agent, Boot, Profile, Status};
+use crate::model::body::Body;
+use crate::model::event::{Event, EventKind, FileRef};
+use crate::model::id::{AgentName, CollarName, HitchId, MessageId, RoleName, Token};
+use crate::model::mail::{Content, Envelope, Header, Office, Outcome, Purpose, Receipt};
+use crate::model::observation::Sight;
+use crate::model::text::sha256;
+use crate::store::Attendance;
+use crate::tmux::{Occupant, Place};
+
+const NO_TASK: &str = "You have no assignment yet. Say who you are, then wait for input.";
+
+pub struct Hitch {
+    pub name: AgentName,
+    pub collar: Option<CollarName>,
+    pub dir: PathBuf,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub role: Option<RoleName>,
+    pub title: Option<String>,
+    pub task: Option<Body>,
+    pub resume: Option<String>,
+    pub placement: Placement,
+}
+
+impl Hitch {
+    pub fn new(name: AgentName, dir: PathBuf) -> Self {
+        Self {
+            name,
+            collar: None,
+            dir,
+            model: None,
+            effort: None,
+            role: None,
+            title: None,
+            task: None,
+            resume: None,
+            placement: Placement::Window(None),
+        }
+    }
+}
+
+pub enum Placement {
+    Window(Option<u32>),
+    Split { beside: AgentName, vertical: bool },
+}
+
+/// An agent that has a pane, however its startup then went.
+pub struct Hitched {
+    pub agent: Agent,
+    pub startup: Outcome,
+    pub warnings: Vec<String>,
+}
+
+impl Hitched {
+    /// An error unless the agent has its first message.
+    pub fn check(&self) -> Result<()> {
+        let name = &self.agent.name;
+        let reason = self.startup.reason.as_deref().unwrap_or("it has not been typed");
+        match (&self.agent.failure, self.startup.receipt) {
+            (Some(failure), _) => Err(Error::attention(format!("{name} failed: {failure}"))
+                .hint(format!("`gang drop {name}` frees its name"))),
+            (_, Receipt::Delivered | Receipt::Accepted) => Ok(()),
+            (_, Receipt::Queued) => Err(Error::attention(format!("{name} is waiting: {reason}"))
+                .hint(format!(
+                    "see to it in `gang attach {name}`; its first message then follows"
+                ))),
+            (_, Receipt::Unverified) => {
+                Err(Error::unknown(format!("the first message to {name} is unverified: {reason}"))
+                    .hint(format!(
+                        "check in `gang attach {name}` that gang's hooks are allowed to run; \
+                         if the message is in the composer, run `gang hitch {name} --recover`"
+                    )))
+            }
+            (_, Receipt::Failed) => {
+                Err(Error::attention(format!("the first message to {name} failed: {reason}")))
+            }
+        }
+    }
+}
+
+impl<'a> Team<'a> {
+    pub fn hitch(settings: &'a Settings, hitch: Hitch) -> Result<Hitched> {
+        let existing = Self::find(settings, &settings.team)?;
+        let caller = existing.map_or(Ok(Caller::Operator), |team| team.caller())?;
+        let mut warnings = Vec::new();
+        let plan = Plan::new(settings, &hitch, &caller, &mut warnings)?;
+        let (id, opener) = (plan.agent.id.clone(), plan.agent.boot.opener.clone());
+
+        let (mut team, lock) = Self::create(settings)?;
+        let attendance = team.start(plan, &hitch.placement, &caller)?;
+        drop(lock);
+        team.conclude(&id, &opener, Some(attendance), warnings)
+    }
+
+    /// Carries on with a startup that ran out of time or was left in the composer.
+    pub fn recover(&self, name: &AgentName) -> Result<Hitched> {
+        let agent = self.agent(name)?;
+        let mut desk = self.desk_of(&agent)?;
+        match desk.look()? {
+            Sight::Live(view) => {
+                if let Some(mark) = desk.machine().recover(&view, Token::random())?
+                    && !desk.write(&view, input::ENTER.as_bytes(), &mark)?
+                {
+                    desk.machine().release_submit();
+                }
+                desk.commit()?;
+            }
+            Sight::Lost(why) | Sight::Unreachable(why) => {
+                desk.commit()?;
+                return Err(Error::attention(format!("{name} cannot be recovered: {why}"))
+                    .hint(format!("run `gang drop {name}` and hitch it again")));
+            }
+        }
+        drop(desk);
+        self.settle_input(&agent.id)?;
+        self.conclude(&agent.id, &agent.boot.opener, None, Vec::new())
+    }
+
+    fn conclude(
+        &self,
+        id: &HitchId,
+        opener: &MessageId,
+        attendance: Option<Attendance>,
+        mut warnings: Vec<String>,
+    ) -> Result<Hitched> {
+        let load = || self.dir.agent(id).load()?.ok_or_else(|| Error::refused("it was dropped"));
+        if !self.keep_watch(&load()?)? {
+            warnings
+                .push("no watchdog could be armed: timed work waits for a hook or command".into());
+        }
+        let startup = self.attend(id, opener, attendance, Stay::ThroughBoot)?;
+        Ok(Hitched { agent: load()?, startup, warnings })
+    }
+
+    /// Claims the name and makes the pane. The caller holds the team's lock.
+    fn start(&mut self, plan: Plan, placement: &Placement, caller: &Caller) -> Result<Attendance> {
+        let Plan { agent, nonce, prepared, opener, instructions } = plan;
+        if self.dir.hitch_ids()?.is_empty() {
+            self.tmux = self.settings.tmux.clone();
+        }
+        let place = self.place(placement)?;
+        if !self.dir.register(&agent)? {
+            return Err(self.name_taken(&agent.name));
+        }
+        let mut desk = self.desk_of(&agent)?;
+        let claimed = Event::about(&agent, EventKind::HitchClaimed).actor(caller.actor());
+        let launched = self.record(claimed.refs(instructions)).and_then(|()| {
+            let attendance = self.post(&agent, opener, Some(caller.actor()))?;
+            Ok((desk.launch(prepared, &place, &nonce)?, attendance))
+        });
+        match launched {
+            Ok((socket, attendance)) => {
+                drop(desk);
+                self.tmux.socket = Some(socket);
+                Ok(attendance)
+            }
+            Err(error) => {
+                // Nothing ran, so nothing is kept, and the name is free for another try.
+                self.tmux.close(desk.agent.pane.as_slice())?;
+                desk.dir.remove()?;
+                self.dir.release(&agent.name, &agent.id)?;
+                self.record(Event::about(&agent, EventKind::HitchFailed).reason(&error.message))?;
+                Err(error)
+            }
+        }
+    }
+
+    pub(super) fn name_taken(&self, name: &AgentName) -> Error {
+        let error =
+            Error::refused(format!("team `{}` already has an agent named `{name}`", self.name));
+        error.hint(match self.agent(name).map(|agent| agent.status) {
+            Ok(Status::Failed) | Err(_) => {
+                format!("it has failed; `gang drop {name}` frees the name")
+            }
+            Ok(_) => format!("`gang attach {name}` shows it; or choose another name"),
+        })
+    }
+
+    fn place(&self, placement: &Placement) -> Result<Place> {
+        let occupants = self.tmux.occupants(&self.name)?;
+        self.refuse_strays(&occupants)?;
+        match placement {
+            Placement::Window(None) if occupants.is_empty() => Ok(Place::NewSession),
+            Placement::Window(Some(_)) if occupants.is_empty() => {
+                Err(Error::refused("--window needs the team's tmux session, and there is none")
+                    .hint("start the first agent without --window"))
+            }
+            Placement::Window(Some(index))
+                if occupants.iter().any(|pane| pane.window == *index) =>
+            {
+                Err(Error::refused(format!("window {index} is in use"))
+                    .hint("choose another index"))
+            }
+            Placement::Window(index) => Ok(Place::Window(*index)),
+            Placement::Split { beside, vertical } => {
+                let id = self.agent(beside)?.id;
+                let mut hitched = occupants.into_iter().filter_map(|pane| pane.hitch);
+                let (_, pane) = hitched.find(|(hitch, _)| *hitch == id).ok_or_else(|| {
+                    Error::refused(format!("{beside} has no pane in the team's session to split"))
+                })?;
+                Ok(Place::Split { beside: pane.id, vertical: *vertical })
+            }
+        }
+    }
+
+    /// A harness that gang does not know about would look like a teammate and get no mail.
+    fn refuse_strays(&self, occupants: &[Occupant]) -> Result<()> {
+        let registered = self.dir.hitch_ids()?;
+        let unregistered = |pane: &&Occupant| {
+            pane.hitch.as_ref().is_none_or(|(hitch, _)| !registered.contains(hitch))
+        };
+        for pane in occupants.iter().filter(unregistered) {
+            let is_harness = |name: &CollarName| {
+                let command = self.collars.get(name).and_then(|c| c.launch.command.fill(&[]));
+                command.is_ok_and(|command| command.rsplit('/').next() == Some(&pane.command))
+            };
+            if pane.hitch.is_some() || self.collars.names()?.iter().any(is_harness) {
+                let Occupant { window, index, .. } = pane;
+                return Err(Error::refused(format!(
+                    "window {window}, pane {index} of the session holds an agent that is not registered"
+                ))
+                .hint("close that pane, or move it to another session"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A hitch that has passed every check that needs no lock.
+struct Plan {
+    agent: Agent,
+    nonce: String,
+    prepared: Prepared,
+    opener: Envelope,
+    instructions: Vec<FileRef>,
+}
+
+impl Plan {
+    fn new(
+        settings: &Settings,
+        hitch: &Hitch,
+        caller: &Caller,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let collar_name = hitch.collar.as_ref().unwrap_or(&settings.collar);
+        let collar = settings.collars().get_checked(collar_name)?;
+        let dir =
+            hitch.dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
+                Error::usage(format!("{} is not a directory", hitch.dir.display()))
+            })?;
+        utf8(&dir)?;
+        let standing = roles::standing(settings, &collar, &hitch.name, hitch.role.as_ref())?;
+        let profile = Profile {
+            collar: collar_name.clone(),
+            dir,
+            model: hitch.model.clone(),
+            effort: hitch.effort.clone(),
+            role: hitch.role.clone(),
+            title: hitch.title.clone(),
+            native_home: harness::launch::home(&collar, &settings.env),
+        };
+        let (nonce, now) = (hex::encode(rand::random::<[u8; 32]>()), Utc::now());
+        let boot = Boot::new(MessageId::random("msg"), hitch.resume.clone());
+        let hitcher = caller.agent();
+        let agent = Agent {
+            hitched_by: hitcher.map(|hitcher| hitcher.id.clone()),
+            lead: hitcher.is_none() && hitch.role.as_ref().is_some_and(|r| r.as_str() == "lead"),
+            ..Agent::new(hitch.name.clone(), profile, boot, &nonce, now)
+        };
+        let prepared = Prepared::new(settings, &collar, &agent, &standing)?;
+        check_effort(settings, &agent.profile, warnings)?;
+
+        let (from, purpose, message) = match &hitch.task {
+            Some(task) => {
+                let from = hitcher.map_or(Office::Hitch.into(), Agent::sender);
+                (from, Purpose::Assignment, task.clone())
+            }
+            None => (Office::Startup.into(), Purpose::Startup, Body::lossy(NO_TASK)),
+        };
+        let header = Header::new(agent.boot.opener.clone(), from, &agent, now);
+        let opener = Envelope {
+            header: Header { purpose: Some(purpose), ..header },
+            content: Content { message, startup: prepared.prompt().is_none().then_some(standing) },
+        };
+        opener.check_size()?;
+        input::check(&collar, &opener.render())?;
+        let vouch =
+            |(path, text): &(PathBuf, String)| FileRef { path: path.clone(), sha256: sha256(text) };
+        let instructions = prepared.prompt().map(vouch).into_iter().collect();
+        Ok(Self { agent, nonce, prepared, opener, instructions })
+    }
+}
+
+/// A harness given an effort that its model lacks says nothing and uses another.
+fn check_effort(settings: &Settings, profile: &Profile, warnings: &mut Vec<String>) -> Result<()> {
+    let Some((model, effort)) = profile.model.as_ref().zip(profile.effort.as_ref()) else {
+        return Ok(());
+    };
+    match models(settings, &profile.collar) {
+        Ok(models) => match models.iter().find(|listed| listed.id == *model) {
+            Some(listed) if !listed.efforts.contains(effort) => {
+                Err(Error::refused(format!("the model {model} has no effort `{effort}`"))
+                    .hint(format!("its efforts are: {}", listed.efforts.join(", "))))
+            }
+            _ => Ok(()),
+        },
+        Err(error) => {
+            warnings.push(format!("the effort was not checked: {}", error.message));
+            Ok(())
+        }
+    }
+}

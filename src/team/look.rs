@@ -1,0 +1,111 @@
+//! Looking at an agent's pane, and keeping its border true.
+
+use chrono::Utc;
+
+use super::Team;
+use super::desk::Desk;
+use crate::error::Result;
+use crate::harness::screen;
+use crate::model::agent::Pane;
+use crate::model::observation::{Sight, View};
+use crate::model::text::excerpt;
+use crate::model::time::Time;
+use crate::os::process;
+use crate::tmux::Look;
+
+const LAST_LINES: usize = 5;
+
+/// What tmux said of a pane, or why it said nothing, and when it was asked.
+pub(super) struct Glimpse {
+    look: Result<Look, String>,
+    taken: Time,
+}
+
+impl Team<'_> {
+    /// One call to tmux for all the panes.
+    pub(super) fn glimpse(&self, panes: &[&Pane]) -> Result<Vec<Glimpse>> {
+        let taken = Utc::now();
+        let looks = match self.tmux.survey(panes) {
+            Ok(looks) => looks.into_iter().map(Ok).collect(),
+            // That says something about the caller, and nothing about the agents.
+            Err(error) if error.denied => return Err(error),
+            Err(error) => vec![Err(error.message); panes.len()],
+        };
+        Ok(looks.into_iter().map(|look| Glimpse { look, taken }).collect())
+    }
+}
+
+impl Desk<'_> {
+    pub fn look(&mut self) -> Result<Sight> {
+        let pane = self.agent.pane.as_ref();
+        match self.team.glimpse(pane.as_slice())?.pop() {
+            Some(glimpse) => self.observe(glimpse),
+            None => Ok(Sight::Unreachable("it has no pane".into())),
+        }
+    }
+
+    pub fn observe(&mut self, glimpse: Glimpse) -> Result<Sight> {
+        // After the look, so that a hook which changed the pane's gate before it is known too.
+        self.catch_up()?;
+        let sight = self.interpret(glimpse)?;
+        self.machine().see(&sight);
+        Ok(sight)
+    }
+
+    fn interpret(&mut self, Glimpse { look, taken }: Glimpse) -> Result<Sight> {
+        let (agent, tmux) = (&self.agent, &self.team.tmux);
+        let Some(pane) = &agent.pane else {
+            return Ok(Sight::Unreachable("it has no pane".into()));
+        };
+        Ok(match look {
+            Ok(Look::Live(capture)) => {
+                let collar = self.team.collar(agent)?;
+                let view = screen::read(&collar, &capture, taken)?;
+                let resting = agent.live.turns.open.is_some() && screen::is_resting(&collar, agent);
+                self.painted = if capture.dressed { capture.label } else { String::new() };
+                Sight::Live(View { resting, ..view })
+            }
+            Ok(Look::Dead(how)) => {
+                let text = tmux.text(pane, LAST_LINES).unwrap_or_default();
+                Sight::Lost(format!("the harness {how}{}", last_words(&text)))
+            }
+            Ok(Look::Gone) => Sight::Lost("its pane was closed".into()),
+            Ok(Look::NoServer) if server_lives(pane) => Sight::Unreachable(format!(
+                "its tmux server runs but has lost its socket; `kill -USR1 {}` makes a new one",
+                pane.server_pid
+            )),
+            Ok(Look::NoServer) => Sight::Lost("its tmux server is gone".into()),
+            Err(reason) => Sight::Unreachable(reason),
+        })
+    }
+
+    /// Call it after the commit: the border shows what is stored.
+    pub fn repaint(&mut self) {
+        let Some(pane) = self.agent.pane.as_ref().filter(|_| self.painted != self.agent.label())
+        else {
+            return;
+        };
+        let tmux = &self.team.tmux;
+        let dressed = if self.painted.is_empty() { tmux.dress(pane) } else { Ok(()) };
+        // A stale border harms nothing, and the next sweep sees it and tries again.
+        if dressed.and_then(|()| tmux.paint(pane, &self.agent)).is_ok() {
+            self.painted = self.agent.label();
+        }
+    }
+}
+
+fn server_lives(pane: &Pane) -> bool {
+    let harness = process::of_pane(pane).filter(|&harness| process::is_alive(harness));
+    harness.and_then(|harness| process::lookup(harness.pid)).is_some_and(|entry| {
+        entry.parent == pane.server_pid && process::lookup(pane.server_pid).is_some()
+    })
+}
+
+fn last_words(text: &str) -> String {
+    let said = |line: &&str| !line.trim().is_empty() && !line.starts_with("Pane is dead");
+    let lines: Vec<_> = text.lines().filter(said).map(|line| excerpt(line, 200)).collect();
+    match &lines[lines.len().saturating_sub(LAST_LINES)..] {
+        [] => String::new(),
+        last => format!("; its last lines: {}", last.join(" | ")),
+    }
+}

@@ -1,0 +1,214 @@
+//! Settings: the environment over the config file over the defaults.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use chrono::TimeDelta;
+
+use crate::collar::Collars;
+use crate::error::{Context, Error, Result};
+use crate::model::id::{CollarName, TeamName};
+use crate::model::text::{closest, excerpt};
+use crate::model::time::Span;
+use crate::model::words;
+use crate::os::Environment;
+use crate::store::{Root, read_text};
+use crate::tmux::Tmux;
+
+/// What the config file may hold, with the defaults.
+const IN_FILE: [(&str, &str); 9] = [
+    ("GANG_SESSION", "gangline"),
+    ("GANG_COLLAR", "claude"),
+    ("GANG_COLLARS", ""),
+    ("GANG_LAUNCH_ARGS", ""),
+    ("GANG_CODEX_PERMISSION_PROFILE", ""),
+    ("GANG_CAPACITY_TIMEOUT", "5m"),
+    ("GANG_BACKGROUND_IDLE_NOTICE", "30m"),
+    ("GANG_PEERS", ""),
+    ("GANG_HOST", ""),
+];
+const ENVIRONMENT_ONLY: [&str; 4] =
+    ["GANG_CONFIG_DIR", "GANG_STATE_ROOT", "GANG_TMUX_SOCKET", "GANG_TMUX"];
+
+words! {
+    pub enum Source {
+        Default = "default",
+        File = "file",
+        Environment = "environment",
+        Flag = "flag",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub name: &'static str,
+    /// Empty when it is unset.
+    pub value: String,
+    pub source: Source,
+}
+
+pub struct Settings {
+    /// The caller's environment, which agents inherit.
+    pub env: Environment,
+    pub effective: Vec<Setting>,
+    pub team: TeamName,
+    pub collar: CollarName,
+    pub collars: Option<PathBuf>,
+    pub launch_args: BTreeMap<CollarName, Vec<String>>,
+    pub capacity_timeout: TimeDelta,
+    pub background_idle_notice: TimeDelta,
+    pub config_dir: PathBuf,
+    pub root: Root,
+    pub tmux: Tmux,
+}
+
+impl Settings {
+    pub fn load(env: Environment, team: Option<&TeamName>) -> Result<Self> {
+        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
+        let home = variable("HOME").map(PathBuf::from);
+        let dir = |name: &str, xdg: &str, under_home: &str| {
+            let base = variable(xdg).map(PathBuf::from).filter(|base| base.is_absolute());
+            let base = base.or_else(|| Some(home.as_ref()?.join(under_home)));
+            let dir = variable(name).map(PathBuf::from).or_else(|| Some(base?.join("gangline")));
+            dir.ok_or_else(|| Error::usage(format!("neither HOME nor {name} is set")))
+        };
+        let config_dir = dir("GANG_CONFIG_DIR", "XDG_CONFIG_HOME", ".config")?;
+        let config_dir = absolute("GANG_CONFIG_DIR", &config_dir, home.as_deref())?;
+        let anchored = |path: PathBuf| {
+            std::path::absolute(expand(&path, home.as_deref()))
+                .context("find the current directory")
+        };
+        let root =
+            Root { path: anchored(dir("GANG_STATE_ROOT", "XDG_STATE_HOME", ".local/state")?)? };
+        let tmux = Tmux {
+            program: variable("GANG_TMUX").cloned().unwrap_or_else(|| "tmux".into()),
+            socket: variable("GANG_TMUX_SOCKET").map(|path| anchored(path.into())).transpose()?,
+        };
+
+        let mut file = read_file(&config_dir.join("config"))?;
+        let mut effective = Vec::new();
+        for (name, default) in IN_FILE {
+            let flag = team.filter(|_| name == "GANG_SESSION");
+            let (value, source) = (flag.map(|team| (team.to_string(), Source::Flag)))
+                .or_else(|| Some((variable(name)?.to_string_lossy().into(), Source::Environment)))
+                .or_else(|| Some((file.remove(name)?, Source::File)))
+                .unwrap_or_else(|| (default.to_owned(), Source::Default));
+            effective.push(Setting { name, value, source });
+        }
+        let socket = tmux.socket.as_deref().unwrap_or(Path::new(""));
+        let paths = [&config_dir, &root.path, socket, Path::new(&tmux.program)];
+        for (name, path) in ENVIRONMENT_ONLY.into_iter().zip(paths) {
+            let source =
+                if variable(name).is_some() { Source::Environment } else { Source::Default };
+            effective.push(Setting { name, value: path.display().to_string(), source });
+        }
+
+        let duration = |text: &str| text.parse::<Span>()?.positive();
+        let collars = parse(&effective, "GANG_COLLARS", |text| match text {
+            "" => Ok(None),
+            path => absolute("it", path.as_ref(), home.as_deref()).map(Some),
+        })?;
+        Ok(Self {
+            team: parse(&effective, "GANG_SESSION", TeamName::from_str)?,
+            collar: parse(&effective, "GANG_COLLAR", CollarName::from_str)?,
+            collars,
+            launch_args: parse(&effective, "GANG_LAUNCH_ARGS", launch_args)?,
+            capacity_timeout: parse(&effective, "GANG_CAPACITY_TIMEOUT", duration)?,
+            background_idle_notice: parse(&effective, "GANG_BACKGROUND_IDLE_NOTICE", duration)?,
+            effective,
+            config_dir,
+            root,
+            tmux,
+            env,
+        })
+    }
+
+    pub fn collars(&self) -> Collars {
+        Collars::new(self.collars.clone(), read_text)
+    }
+
+    /// A variable of the caller's environment, unless it is empty.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// A setting that a collar names, which must be a plain word.
+    pub fn word(&self, name: &str) -> Result<Option<&str>> {
+        let setting = self.effective.iter().find(|setting| setting.name == name);
+        let word = setting.map(|setting| &*setting.value).or(self.variable(name));
+        let plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+        match word.filter(|word| !word.is_empty()) {
+            Some(word) if !word.chars().all(plain) => {
+                Err(Error::usage(format!("{name} may hold only letters, digits, `-` and `_`")))
+            }
+            word => Ok(word),
+        }
+    }
+}
+
+fn parse<T, E: Display>(
+    effective: &[Setting],
+    name: &str,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<T> {
+    let setting = effective.iter().find(|setting| setting.name == name);
+    let (value, source) = setting.map_or(("", Source::Default), |s| (&s.value, s.source));
+    parse(value).map_err(|cause| {
+        Error::usage(format!("{name} is `{}` in the {source}: {cause}", excerpt(value, 80)))
+    })
+}
+
+fn launch_args(text: &str) -> Result<BTreeMap<CollarName, Vec<String>>, String> {
+    serde_json::from_str(if text.is_empty() { "{}" } else { text }).map_err(|cause| {
+        format!(r#"{cause}; it takes JSON such as {{"claude": ["--permission-mode", "plan"]}}"#)
+    })
+}
+
+fn expand(path: &Path, home: Option<&Path>) -> PathBuf {
+    match (path.strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// Hooks and timers run elsewhere, where a relative path would name something else.
+fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
+    Some(expand(path, home))
+        .filter(|path| path.is_absolute())
+        .ok_or_else(|| Error::usage(format!("{what} must be an absolute path")))
+}
+
+fn read_file(path: &Path) -> Result<BTreeMap<&'static str, String>> {
+    let mut values = BTreeMap::new();
+    let text = read_text(path)?.unwrap_or_default();
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
+    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
+        let fault = |cause: String| Error::usage(format!("{}:{number}: {cause}", path.display()));
+        let (name, value) = line.split_once('=').ok_or_else(|| {
+            fault("this is not NAME=VALUE".into()).hint("a comment starts with #")
+        })?;
+        let (name, value) = (excerpt(name, 80), value.trim());
+        let names = IN_FILE.map(|(name, _)| name);
+        let Some(name) = names.into_iter().find(|known| *known == name) else {
+            return Err(fault(format!("`{name}` is not a setting of this file")).hint(
+                match ENVIRONMENT_ONLY.contains(&name.as_str()) {
+                    true => "set it in the environment".to_owned(),
+                    false => format!("did you mean {}?", closest(&name, names).unwrap_or_default()),
+                },
+            ));
+        };
+        let quoted = |quote: &char| value.starts_with(*quote) && value.ends_with(*quote);
+        if value.is_empty() {
+            return Err(fault(format!("{name} has no value")).hint("give one, or remove the line"));
+        } else if ['"', '\''].iter().any(quoted) {
+            let hint = "remove them: the file is not read by a shell";
+            return Err(fault(format!("the value of {name} is in quotes")).hint(hint));
+        } else if values.insert(name, value.to_owned()).is_some() {
+            return Err(fault(format!("{name} is set twice")).hint("keep one of the lines"));
+        }
+    }
+    Ok(values)
+}

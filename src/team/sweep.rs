@@ -1,0 +1,77 @@
+//! Observing many agents with one call to tmux.
+
+use super::look::Glimpse;
+use super::{Caller, Team};
+use crate::error::{Error, Result};
+use crate::model::agent::{Agent, Status};
+use crate::model::machine::Hold;
+use crate::model::observation::Sight;
+
+pub(super) struct Observed {
+    pub agent: Agent,
+    /// What would keep a message from it now.
+    pub hold: Option<Hold>,
+    pub has_work: bool,
+    /// What kept this one agent from being observed.
+    pub fault: Option<Error>,
+}
+
+impl Team<'_> {
+    /// Brings each agent's state up to date. It types nothing, and skips an agent whose lock is
+    /// held: whoever holds that is doing the same.
+    pub(super) fn sweep(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
+        let watched = |agent: &Agent| agent.is_running() && agent.pane.is_some();
+        let panes = agents.iter().filter(|agent| watched(agent)).flat_map(|agent| &agent.pane);
+        let mut glimpses = self.glimpse(&panes.collect::<Vec<_>>())?.into_iter();
+        let mut swept = Vec::new();
+        for agent in agents {
+            let glimpse = watched(&agent).then(|| glimpses.next()).flatten();
+            swept.push(match self.observe(&agent, glimpse) {
+                Ok(Some(observed)) => observed,
+                Ok(None) => {
+                    Observed { agent, hold: Some(Hold::Typing), has_work: false, fault: None }
+                }
+                Err(error) if error.denied => return Err(error),
+                Err(error) => {
+                    let (hold, fault) = (Some(Hold::Unreachable), Some(error));
+                    Observed { agent, hold, has_work: false, fault }
+                }
+            });
+        }
+        Ok(swept)
+    }
+
+    fn observe(&self, agent: &Agent, glimpse: Option<Glimpse>) -> Result<Option<Observed>> {
+        let Some(mut desk) = self.try_desk(&agent.id)? else { return Ok(None) };
+        let pane = |agent: &Agent| agent.pane.as_ref().map(|pane| (pane.id.clone(), pane.pid));
+        let hold = match glimpse.filter(|_| pane(&desk.agent) == pane(agent)) {
+            Some(glimpse) => match desk.observe(glimpse)? {
+                Sight::Live(view) => desk.machine().hold(&view),
+                Sight::Lost(_) => Some(Hold::Stopped),
+                Sight::Unreachable(_) => Some(Hold::Unreachable),
+            },
+            None => {
+                desk.hear()?;
+                desk.machine().expire_claim();
+                Some(Hold::Stopped)
+            }
+        };
+        desk.commit()?;
+        desk.repaint();
+        let has_work = desk.machine().has_work();
+        Ok(Some(Observed { agent: desk.agent, hold, has_work, fault: None }))
+    }
+
+    /// Does what a sweep found to be waiting. A drop holds the lock to its end, so an agent that is
+    /// seen dropping was left so by a crash.
+    pub(super) fn act_on(&self, observed: &Observed) -> Result<()> {
+        let id = &observed.agent.id;
+        if observed.agent.status == Status::Dropping && observed.hold == Some(Hold::Stopped) {
+            self.end(std::slice::from_ref(id), &Caller::Operator)
+        } else if observed.has_work {
+            self.nudge(id)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! What the team looks like now, in the shapes that commands and tools print.
+
+use chrono::Utc;
+use serde::Serialize;
+
+use super::sweep::Observed;
+use super::{Damaged, Team};
+use crate::error::{Error, Result};
+use crate::model::agent::{Activity, Agent, Basis, Outage, Pane, Status};
+use crate::model::id::{AgentName, HitchId, MessageId};
+use crate::model::machine::Hold;
+use crate::model::mail::{Header, Purpose, Sender};
+use crate::model::observation::{Composer, Sight};
+use crate::model::text::{excerpt, is_unprintable};
+use crate::model::time::{Time, rfc3339};
+use crate::model::words;
+use crate::os::process;
+
+/// The first entries of a list, and how long all of it is.
+pub struct Listing<T> {
+    pub items: Vec<T>,
+    pub total: usize,
+}
+
+impl<T> Listing<T> {
+    pub fn of(all: impl IntoIterator<Item = T>, limit: usize) -> Self {
+        let mut items: Vec<_> = all.into_iter().collect();
+        let total = items.len();
+        items.truncate(limit);
+        Self { items, total }
+    }
+
+    pub fn truncated(&self) -> bool {
+        self.items.len() < self.total
+    }
+
+    pub fn to_json(&self, key: &str) -> serde_json::Value
+    where
+        T: Serialize,
+    {
+        serde_json::json!({key: self.items, "total": self.total, "truncated": self.truncated()})
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    pub name: String,
+    pub hitch_id: HitchId,
+    pub kind: &'static str,
+    pub status: Status,
+    pub activity: Activity,
+    pub collar: String,
+    /// The tmux pane ID; empty if it has none.
+    pub pane: String,
+    pub process_available: bool,
+    /// Why it reads as it does; empty if that needs no explaining.
+    pub evidence: String,
+    pub lead: bool,
+    pub hitched_by: Option<HitchId>,
+    pub configured_model: Option<String>,
+    pub configured_effort: Option<String>,
+    pub session_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_outage: Option<Outage>,
+    /// The whole record, for views that explain more. Absent if it is damaged.
+    #[serde(skip)]
+    pub agent: Option<Agent>,
+}
+
+impl Row {
+    /// The evidence behind the row, as labelled lines.
+    pub fn explain(&self) -> Vec<(&'static str, String)> {
+        let mut facts = vec![("reason", Some(self.evidence.clone()).filter(|why| !why.is_empty()))];
+        if let Some(Agent { verdict, live, boot, .. }) = &self.agent {
+            let Basis { screen, rule } = verdict.basis;
+            let since = |time| format!("since {}", rfc3339(time));
+            let hook = |(happening, at)| format!("{happening} at {}", rfc3339(at));
+            facts.extend([
+                ("basis", Some(format!("screen {screen}, rule {rule}"))),
+                ("last hook", live.last_hook.map(hook)),
+                ("turn open", live.turns.open.as_ref().map(|turn| since(turn.since))),
+                ("mail held", live.outage.as_ref().map(|outage| since(outage.since))),
+                ("first message", Some(format!("{} {}", boot.opener, boot.opened))),
+                ("session", self.session_id.clone()),
+            ]);
+        }
+        facts
+            .into_iter()
+            .filter_map(|(what, fact)| Some((what, excerpt(&fact?, usize::MAX))))
+            .collect()
+    }
+}
+
+impl From<Observed> for Row {
+    fn from(Observed { agent, fault, .. }: Observed) -> Self {
+        let (pane, profile) = (agent.pane.as_ref(), &agent.profile);
+        let evidence = fault.as_ref().map(|fault| &*fault.message).or(agent.reason());
+        Self {
+            name: agent.name.to_string(),
+            hitch_id: agent.id.clone(),
+            kind: "native",
+            status: agent.status,
+            activity: if fault.is_some() { Activity::Unknown } else { agent.verdict.activity },
+            collar: profile.collar.to_string(),
+            pane: pane.map(|pane| pane.id.to_string()).unwrap_or_default(),
+            process_available: pane.and_then(process::of_pane).is_some_and(process::is_alive),
+            evidence: excerpt(evidence.unwrap_or_default(), usize::MAX),
+            lead: agent.lead,
+            hitched_by: agent.hitched_by.clone(),
+            configured_model: profile.model.clone(),
+            configured_effort: profile.effort.clone(),
+            session_id: agent.session.as_ref().map(|session| session.id.clone()),
+            input_outage: agent.live.outage.clone(),
+            agent: Some(agent),
+        }
+    }
+}
+
+impl From<Damaged> for Row {
+    fn from(Damaged { id, name, error }: Damaged) -> Self {
+        Self {
+            name: name.map_or_else(|| id.to_string(), |name| name.to_string()),
+            hitch_id: id,
+            kind: "native",
+            status: Status::Failed,
+            activity: Activity::Unknown,
+            collar: String::new(),
+            pane: String::new(),
+            process_available: false,
+            evidence: excerpt(&error.message, usize::MAX),
+            lead: false,
+            hitched_by: None,
+            configured_model: None,
+            configured_effort: None,
+            session_id: None,
+            input_outage: None,
+            agent: None,
+        }
+    }
+}
+
+words! {
+    pub enum MailState {
+        Ready = "ready",
+        Scheduled = "scheduled",
+        Blocked = "blocked",
+        Unknown = "unknown",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct QueueRow {
+    pub id: MessageId,
+    pub to: AgentName,
+    pub hitch_id: HitchId,
+    pub from: Sender,
+    pub kind: &'static str,
+    pub created_at: Time,
+    pub state: MailState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<&'static str>,
+    pub excerpt: String,
+}
+
+impl Team<'_> {
+    /// Observes the agents, and gets going whatever turns out to be waiting.
+    fn refresh(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
+        let swept = self.sweep(agents)?;
+        swept.iter().try_for_each(|observed| self.act_on(observed))?;
+        if let Some(running) = swept.iter().find(|observed| observed.agent.is_running()) {
+            self.keep_watch(&running.agent)?;
+        }
+        Ok(swept)
+    }
+
+    pub fn roster(&self, limit: usize) -> Result<Listing<Row>> {
+        let (agents, damaged) = self.agents()?;
+        let rows = self.refresh(agents)?.into_iter().map(Row::from);
+        Ok(Listing::of(rows.chain(damaged.into_iter().map(Row::from)), limit))
+    }
+
+    pub fn status(&self, agent: Agent) -> Result<Row> {
+        let gone = super::desk::dropped(&agent);
+        self.refresh(vec![agent])?.pop().map(Row::from).ok_or(gone)
+    }
+
+    pub fn queue(&self, only: Option<&AgentName>, limit: usize) -> Result<Listing<QueueRow>> {
+        let mut agents =
+            only.map_or_else(|| Ok(self.agents()?.0), |name| Ok(vec![self.agent(name)?]))?;
+        agents.retain(|agent| !self.dir.agent(&agent.id).inbox().ids().is_ok_and(|i| i.is_empty()));
+        let swept = self.refresh(agents)?;
+        let mut waiting = Vec::new();
+        for observed in &swept {
+            let (headers, _) = self.dir.agent(&observed.agent.id).inbox().headers()?;
+            waiting.extend(headers.into_iter().map(|header| (observed, header)));
+        }
+        let Listing { items, total } = Listing::of(waiting, limit);
+        let rows = items.into_iter().map(|(observed, header)| self.queue_row(observed, header));
+        Ok(Listing { items: rows.collect(), total })
+    }
+
+    fn queue_row(&self, Observed { agent, hold, .. }: &Observed, header: Header) -> QueueRow {
+        let due = header.is_due(Utc::now());
+        let text = match self.dir.agent(&agent.id).inbox().content(&header.id) {
+            Ok(content) => content.map(|content| excerpt(content.message.as_str(), 60)),
+            Err(error) => Some(excerpt(&error.message, 60)),
+        };
+        QueueRow {
+            state: match hold {
+                _ if !due => MailState::Scheduled,
+                None => MailState::Ready,
+                Some(Hold::Unreachable | Hold::Unreadable) => MailState::Unknown,
+                Some(_) => MailState::Blocked,
+            },
+            reason: hold.filter(|_| due).map(Hold::as_str),
+            due_at: header.not_before,
+            id: header.id,
+            to: agent.name.clone(),
+            hitch_id: header.recipient,
+            from: header.from,
+            kind: header.purpose.map_or("message", Purpose::as_str),
+            created_at: header.created_at,
+            excerpt: text.unwrap_or_default(),
+        }
+    }
+
+    /// The pane's text, or so many of its last lines.
+    pub fn capture(&self, agent: &Agent, lines: Option<usize>) -> Result<String> {
+        let text = self.tmux.text(pane(agent)?, lines.unwrap_or_default())?;
+        if text.is_empty() {
+            return Err(no_pane(agent));
+        }
+        let rows: Vec<_> = text.trim_end().lines().collect();
+        let first = lines.map_or(0, |lines| rows.len().saturating_sub(lines));
+        Ok(rows[first..].iter().map(|row| row.replace(is_unprintable, " ") + "\n").collect())
+    }
+
+    /// What has been typed into the composer and not submitted.
+    pub fn draft(&self, agent: &Agent) -> Result<String> {
+        let unknown =
+            |why: &str| Error::unknown(format!("{} shows no composer: {why}", agent.name));
+        match self.desk_of(agent)?.look()? {
+            Sight::Lost(why) | Sight::Unreachable(why) => Err(unknown(&why)),
+            Sight::Live(view) => match view.composer {
+                Composer::Empty => Ok(String::new()),
+                Composer::Draft(text) | Composer::Folded(text, _) => Ok(text + "\n"),
+                Composer::Dialog(_) => Err(unknown(Hold::Dialog.as_str())),
+                Composer::Missing => Err(unknown("its screen is not recognised")),
+            },
+        }
+    }
+
+    /// With no name: the lead, or else the oldest agent.
+    pub fn attach(&self, name: Option<&AgentName>) -> Result<()> {
+        let agent = match name {
+            Some(name) => self.agent(name)?,
+            None => {
+                (self.agents()?.0.into_iter().min_by_key(|agent| !agent.lead)).ok_or_else(|| {
+                    Error::refused("the team has no agents").hint("start its lead with `gang up`")
+                })?
+            }
+        };
+        // A pane ID alone could by now be a stranger's.
+        self.capture(&agent, None)?;
+        self.tmux.attach(pane(&agent)?)
+    }
+}
+
+fn pane(agent: &Agent) -> Result<&Pane> {
+    agent.pane.as_ref().ok_or_else(|| no_pane(agent))
+}
+
+fn no_pane(agent: &Agent) -> Error {
+    let name = &agent.name;
+    Error::refused(format!("{name} has no pane"))
+        .hint(format!("`gang status {name} --why` says why"))
+}

@@ -1,0 +1,192 @@
+//! Ticks, and the timer that makes one happen every few seconds with no daemon.
+
+use std::time::{Duration, Instant};
+
+use chrono::{TimeDelta, Utc};
+
+use super::Team;
+use crate::error::{Error, Result};
+use crate::model::agent::{Agent, Status};
+use crate::model::event::{Event, EventKind};
+use crate::model::id::{AgentName, Token};
+use crate::model::text::fingerprint;
+use crate::model::time::seconds;
+use crate::model::words;
+use crate::os::timer::{Job, Scheduler};
+use crate::os::{child, process};
+use crate::store::Watchdog;
+
+const INTERVAL: TimeDelta = seconds(5);
+
+words! {
+    pub enum TickSource {
+        Command = "command",
+        Hook = "hook",
+        Watchdog = "watchdog",
+    }
+}
+
+impl Watchdog {
+    /// A clock that has been set back makes a timer look far off, and that is as bad as overdue.
+    fn is_armed(&self) -> bool {
+        self.scheduler.is_some() && (Utc::now() - self.due).abs() <= INTERVAL * 2
+    }
+}
+
+impl Team<'_> {
+    pub fn watchdog_available(&self) -> bool {
+        self.dir.watchdog().is_some_and(|watchdog| watchdog.is_armed())
+    }
+
+    /// Checks one agent or all, and sees what is due through before it returns.
+    pub fn tick(&self, only: Option<&AgentName>, source: TickSource) -> Result<()> {
+        let (agents, damaged) = match only {
+            Some(agent) => (vec![self.identify(agent)?], Vec::new()),
+            None => self.agents()?,
+        };
+        self.record(Event::new(EventKind::Tick).source(source.as_str()))?;
+        if let Some(agent) = agents.iter().find(|agent| agent.is_running()) {
+            self.keep_watch(agent)?;
+        }
+        let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
+        for observed in self.sweep(agents)? {
+            let acted = match observed.has_work {
+                true => self.settle_input(&observed.agent.id),
+                false => self.act_on(&observed),
+            };
+            faults.extend(observed.fault.into_iter().chain(acted.err()));
+        }
+        for fault in &faults {
+            self.record_tick_failure(source, fault)?;
+        }
+        faults.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    pub fn record_tick_failure(&self, source: TickSource, error: &Error) -> Result<()> {
+        self.record(
+            Event::new(EventKind::TickFailed).source(source.as_str()).reason(&error.message),
+        )
+    }
+
+    /// The timer's own tick. One that has been superseded, even while it waits, does nothing.
+    pub fn watchdog_tick(&self, unit: &str, after: Duration) -> Result<()> {
+        let current = || self.dir.watchdog().filter(|watchdog| watchdog.unit == unit);
+        if !after.is_zero() {
+            let (bell, due) = (self.dir.watchdog_bells().listen()?, Instant::now() + after);
+            while current().is_some() && bell.wait(due.saturating_duration_since(Instant::now()))? {
+            }
+        }
+        let lock = self.dir.lock_watchdog()?;
+        let Some(fired) = current() else { return Scheduler::native().remove(unit, true) };
+        let (agents, damaged) = self.agents()?;
+        // The next timer comes first, so that no fault below can be the watchdog's last.
+        let next = match agents.iter().any(|agent| agent.status != Status::Failed) {
+            true => Some(self.arm(Some(&fired), true)?),
+            false => self.dir.save_watchdog(None).map(|()| None)?,
+        };
+        drop(lock);
+        if !fired.proven {
+            self.record(Event::new(EventKind::Tick).source(TickSource::Watchdog.as_str()))?;
+        }
+
+        let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
+        match self.sweep(agents) {
+            Ok(swept) => faults.extend(swept.into_iter().flat_map(|observed| {
+                self.act_on(&observed).err().into_iter().chain(observed.fault)
+            })),
+            Err(error) => faults.push(error),
+        }
+        self.record_new_faults(&faults, next)?;
+        fired.scheduler.map_or(Ok(()), |scheduler| scheduler.remove(unit, true))
+    }
+
+    fn record_new_faults(&self, faults: &[Error], next: Option<Watchdog>) -> Result<()> {
+        let names: Vec<_> = faults.iter().map(|fault| fingerprint(&fault.message)).collect();
+        let Some(next) = next.filter(|next| next.faults != names) else { return Ok(()) };
+        for (fault, _) in faults.iter().zip(&names).filter(|(_, name)| !next.faults.contains(name))
+        {
+            self.record_tick_failure(TickSource::Watchdog, fault)?;
+        }
+        let _lock = self.dir.lock_watchdog()?;
+        match self.dir.watchdog() {
+            Some(current) => self.dir.save_watchdog(Some(&Watchdog { faults: names, ..current })),
+            None => Ok(()),
+        }
+    }
+
+    /// Arms the timer unless it is armed, and returns whether it now is. `agent` is any that runs.
+    pub(super) fn keep_watch(&self, agent: &Agent) -> Result<bool> {
+        if self.watchdog_available() {
+            return Ok(true);
+        }
+        let _lock = self.dir.lock_watchdog()?;
+        let previous = self.dir.watchdog();
+        if previous.as_ref().is_some_and(Watchdog::is_armed) {
+            return Ok(true);
+        }
+        // A process started inside a sandbox dies with it.
+        if agent.pane.as_ref().and_then(process::of_pane).is_none() {
+            let reason = "this command cannot see the machine's processes";
+            return self.note_unavailable(previous.as_ref(), reason).map(|_| false);
+        }
+        Ok(self.arm(previous.as_ref(), false)?.scheduler.is_some())
+    }
+
+    /// The caller holds the watchdog's lock.
+    fn arm(&self, previous: Option<&Watchdog>, proven: bool) -> Result<Watchdog> {
+        let unit = format!("gang-{}-{}", self.name, Token::random());
+        let job = Job {
+            unit: &unit,
+            delay: INTERVAL.to_std().unwrap_or_default(),
+            program: &child::this_program()?,
+            args: &["tick", "--source", "watchdog", "--watchdog", &unit],
+            env: &self.background_env(),
+            dir: &self.dir.path,
+        };
+        // A scheduler that has failed once is not asked again every few seconds.
+        let working = previous.filter(|_| proven).and_then(|previous| previous.scheduler);
+        let preferred = working.unwrap_or_else(Scheduler::native);
+        let mut schedulers = vec![preferred, Scheduler::Sleeper];
+        schedulers.dedup();
+        for scheduler in schedulers {
+            let faults = previous.map(|previous| previous.faults.clone()).unwrap_or_default();
+            let (scheduler_used, due) = (Some(scheduler), Utc::now() + INTERVAL);
+            let armed =
+                Watchdog { unit: unit.clone(), scheduler: scheduler_used, due, proven, faults };
+            self.dir.save_watchdog(Some(&armed))?;
+            match scheduler.arm(&job) {
+                Ok(()) if previous.is_some_and(|previous| previous.scheduler.is_none()) => {
+                    return self.record(Event::new(EventKind::WatchdogAvailable)).map(|()| armed);
+                }
+                Ok(()) => return Ok(armed),
+                Err(error) => {
+                    self.record(Event::new(EventKind::WatchdogFailed).reason(error.message))?
+                }
+            }
+        }
+        self.note_unavailable(previous, "no timer could be started")
+    }
+
+    fn note_unavailable(&self, previous: Option<&Watchdog>, reason: &str) -> Result<Watchdog> {
+        if previous.is_none_or(|previous| previous.scheduler.is_some()) {
+            self.record(Event::new(EventKind::WatchdogUnavailable).reason(reason))?;
+        }
+        let (unit, due, faults) = (String::new(), Utc::now(), Vec::new());
+        let none = Watchdog { unit, scheduler: None, due, proven: false, faults };
+        self.dir.save_watchdog(Some(&none)).map(|()| none)
+    }
+
+    /// Stops the timer, unless an agent has been hitched meanwhile.
+    pub(super) fn disarm(&self) -> Result<()> {
+        let _lock = self.dir.lock_watchdog()?;
+        let Some(watchdog) = self.dir.watchdog() else { return Ok(()) };
+        if !self.dir.hitch_ids()?.is_empty() {
+            return Ok(());
+        }
+        self.dir.save_watchdog(None)?;
+        self.dir.watchdog_bells().ring()?;
+        // A timer that cannot be stopped finds itself superseded when it fires.
+        watchdog.scheduler.and_then(|scheduler| scheduler.remove(&watchdog.unit, false).ok());
+        Ok(())
+    }
+}

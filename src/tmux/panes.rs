@@ -1,0 +1,161 @@
+//! Making, listing, showing and closing panes.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use super::{Tmux, syntax};
+use crate::error::{Context, Error, Result};
+use crate::model::agent::Pane;
+use crate::model::id::{AgentName, HitchId, PaneId, TeamName, Token};
+use crate::os::{Environment, process};
+
+/// The size of a session that nobody has attached to: room for a harness, and for a split.
+const DETACHED_SIZE: [&str; 4] = ["-x", "160", "-y", "48"];
+
+const IDENTITY: &str = "#{@gang_server}/#{pid}/#{pane_id}/#{pane_pid}";
+
+pub enum Place {
+    NewSession,
+    /// At this index, or where tmux likes.
+    Window(Option<u32>),
+    Split {
+        beside: PaneId,
+        vertical: bool,
+    },
+}
+
+pub struct NewPane<'a> {
+    pub team: &'a TeamName,
+    pub name: &'a AgentName,
+    pub hitch: &'a HitchId,
+    pub place: &'a Place,
+    /// At least two words, so that tmux runs it without a shell.
+    pub argv: &'a [&'a str],
+    pub dir: &'a Path,
+    /// Becomes the server's environment if this starts it.
+    pub env: &'a Environment,
+}
+
+pub struct Spawned {
+    pub pane: Pane,
+    pub socket: PathBuf,
+}
+
+/// A pane of the team's session, whoever made it.
+pub struct Occupant {
+    /// The registration that it was made for, if gang made it.
+    pub hitch: Option<(HitchId, Pane)>,
+    pub window: u32,
+    pub index: u32,
+    pub command: String,
+}
+
+/// The colon matters: `=api` alone also matches `api2` in some commands.
+fn exactly(team: &TeamName) -> String {
+    format!("={team}:")
+}
+
+impl Tmux {
+    /// Empty if the team has no session.
+    pub fn occupants(&self, team: &TeamName) -> Result<Vec<Occupant>> {
+        let format = format!(
+            "#{{@gang_hitch}} {IDENTITY} #{{window_index}} #{{pane_index}} #{{pane_current_command}}"
+        );
+        let reply = self.run(&[vec!["list-panes", "-s", "-t", &exactly(team), "-F", &format]])?;
+        let absent = |text: &String| text.contains("can't find") || text.contains("no current");
+        if reply.no_server() || reply.complaint.as_ref().is_some_and(absent) {
+            return Ok(Vec::new());
+        }
+        let parse = |line: &str| {
+            let mut facts = line.splitn(5, ' ');
+            Some(Occupant {
+                hitch: facts.next()?.parse().ok().zip(parse_identity(facts.next()?)),
+                window: facts.next()?.parse().ok()?,
+                index: facts.next()?.parse().ok()?,
+                command: facts.next()?.to_owned(),
+            })
+        };
+        Ok(reply.ok()?.lines().filter_map(parse).collect())
+    }
+
+    pub fn spawn(&self, new: &NewPane) -> Result<Spawned> {
+        let (team, name) = (new.team.as_str(), new.name.as_str());
+        let window;
+        let mut create = match new.place {
+            Place::NewSession => {
+                [&["new-session", "-s", team, "-n", name], &DETACHED_SIZE[..]].concat()
+            }
+            Place::Window(index) => {
+                window = exactly(new.team) + &index.map(|i| i.to_string()).unwrap_or_default();
+                vec!["new-window", "-t", &window, "-n", name]
+            }
+            Place::Split { beside, vertical } => {
+                vec!["split-window", if *vertical { "-v" } else { "-h" }, "-t", beside.as_str()]
+            }
+        };
+        let format = format!("{IDENTITY} #{{socket_path}}");
+        create.extend(["-d", "-P", "-F", &format, "--"].iter().chain(new.argv));
+        let generation = Token::random();
+        let name_server = vec!["set-option", "-s", "-o", "-q", "@gang_server", generation.as_str()];
+        let mut command = self.command(&[name_server, create])?;
+        // `-c` would expand the directory as a format; the client's own is taken as it is.
+        command.current_dir(new.dir).env_clear().envs(new.env);
+        let reply = self.ask(&mut command, &[])?.ok()?;
+        let spawned = parse_spawned(&reply)
+            .ok_or_else(|| Error::failed(format!("tmux made no pane, and said {reply:?}")))?;
+
+        let id = spawned.pane.id.as_str();
+        let set = |option, value| vec!["set-option", "-p", "-t", id, option, value];
+        // An exit must leave its status and last words behind.
+        let keep = set("remain-on-exit", "on");
+        self.run(&[keep, set("@gang_hitch", new.hitch.as_str()), set("@gang_name", name)])?.ok()?;
+        Ok(spawned)
+    }
+
+    pub fn close(&self, panes: &[Pane]) -> Result<()> {
+        // The arguments of one client are limited to about 16 KB.
+        const AT_ONCE: usize = 64;
+        let kill =
+            |pane: &Pane| syntax::only_for(pane, &[vec!["kill-pane", "-t", pane.id.as_str()]]);
+        for panes in panes.chunks(AT_ONCE) {
+            let reply = self.run(&panes.iter().map(kill).collect::<Vec<_>>())?;
+            if !reply.no_server() {
+                reply.ok()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows the pane on this terminal. Unless that is already one of this server's, this process
+    /// becomes the tmux client.
+    pub fn attach(&self, pane: &Pane) -> Result<()> {
+        let id = pane.id.as_str();
+        let enclosing = std::env::var("TMUX").unwrap_or_default();
+        let inside = enclosing.rsplit(',').nth(1) == Some(&pane.server_pid.to_string());
+        let mut command = self.command(&[
+            vec!["select-window", "-t", id],
+            vec!["select-pane", "-t", id],
+            vec![if inside { "switch-client" } else { "attach-session" }, "-t", id],
+        ])?;
+        if inside {
+            return self.ask(&mut command, &[])?.ok().map(drop);
+        }
+        Err(command.env_remove("TMUX").exec()).context("run tmux")
+    }
+}
+
+fn parse_identity(identity: &str) -> Option<Pane> {
+    let mut facts = identity.split('/');
+    let (server, server_pid) = (facts.next()?.parse().ok()?, facts.next()?.parse().ok()?);
+    let (id, pid) = (facts.next()?.parse().ok()?, facts.next()?.parse().ok()?);
+    Some(Pane { server, server_pid, id, pid, process: None, command: None })
+}
+
+fn parse_spawned(reply: &str) -> Option<Spawned> {
+    let (identity, socket) = reply.lines().next_back()?.split_once(' ')?;
+    let pane = parse_identity(identity)?;
+    // From another PID namespace these numbers name nothing, or strangers.
+    let visible = process::lookup(pane.pid).filter(|entry| entry.parent == pane.server_pid);
+    let process = process::realm().cloned().zip(visible.map(|entry| entry.process));
+    Some(Spawned { pane: Pane { process, ..pane }, socket: socket.into() })
+}

@@ -1,0 +1,40 @@
+//! Keeping text as text in tmux's three languages: arguments, command strings and formats.
+
+use crate::model::agent::Pane;
+
+/// Commands as the arguments of one client, where a final `;` in any of them would end a command.
+pub fn argv<S: AsRef<str>>(chain: &[Vec<S>]) -> Vec<String> {
+    let escape = |word: &S| match word.as_ref().strip_suffix(';') {
+        Some(rest) => format!("{rest}\\;"),
+        None => word.as_ref().to_owned(),
+    };
+    let commands: Vec<Vec<_>> =
+        chain.iter().map(|words| words.iter().map(escape).collect()).collect();
+    commands.join(&";".to_owned())
+}
+
+/// Commands as one string for tmux to parse.
+pub fn script(chain: &[Vec<&str>]) -> String {
+    let quote = |word: &&str| format!("'{}'", word.replace('\'', r"'\''"));
+    let command = |words: &Vec<&str>| words.iter().map(quote).collect::<Vec<_>>().join(" ");
+    chain.iter().map(command).collect::<Vec<_>>().join(" ; ")
+}
+
+/// A format that holds if `pane` is still the pane that gang made, and each variable has its value.
+pub fn guard(pane: &Pane, expected: &[(&str, &str)]) -> String {
+    let pid = pane.pid.to_string();
+    let identity =
+        [("@gang_server", pane.server.as_str()), ("pane_id", pane.id.as_str()), ("pane_pid", &pid)];
+    let (mut actual, mut wanted) = (String::new(), String::new());
+    for (variable, value) in identity.iter().chain(expected) {
+        actual += &format!("#{{{variable}}}/");
+        wanted += &(value.replace('#', "##").replace(',', "#,").replace('}', "#}") + "/");
+    }
+    format!("#{{==:{actual},{wanted}}}")
+}
+
+/// Runs `then` only if `pane` is still the pane that gang made.
+pub fn only_for(pane: &Pane, then: &[Vec<&str>]) -> Vec<String> {
+    let words = ["if-shell", "-F", "-t", pane.id.as_str(), &guard(pane, &[]), &script(then)];
+    words.map(str::to_owned).into()
+}
