@@ -15,6 +15,8 @@ const FACTS: &str = "#{@gang_server}/#{pane_id}/#{pane_pid} \
     #{@gang_label} #{!=:#{pane_title},#{host}} \
     #{&&:#{m:*@gang_label*,#{window-status-format}},#{m:*@gang_label*,#{window-status-current-format}}}";
 
+const NO_STATUS: &str = "closed its terminal";
+
 #[derive(Clone, Debug)]
 pub enum Look {
     Live(Capture),
@@ -41,6 +43,16 @@ pub struct Capture {
 impl Tmux {
     /// One look for each pane, in order.
     pub fn survey(&self, panes: &[&Pane]) -> Result<Vec<Look>> {
+        let looks = self.survey_once(panes)?;
+        if !looks.iter().any(|look| matches!(look, Look::Dead(how) if how == NO_STATUS)) {
+            return Ok(looks);
+        }
+        // tmux can miss a program's exit, and collects the status when its next child ends.
+        self.run(&[vec!["run-shell", "true"]])?;
+        self.survey_once(panes)
+    }
+
+    fn survey_once(&self, panes: &[&Pane]) -> Result<Vec<Look>> {
         if panes.is_empty() {
             return Ok(Vec::new());
         }
@@ -91,7 +103,7 @@ fn parse(pane: &Pane, section: &str) -> Option<Look> {
         return Some(Look::Gone);
     }
     match (fact()?, fact()?, fact()?) {
-        ("1", "", "") => return Some(Look::Dead("closed its terminal".into())),
+        ("1", "", "") => return Some(Look::Dead(NO_STATUS.into())),
         ("1", "", signal) => return Some(Look::Dead(format!("was killed by signal {signal}"))),
         ("1", status, _) => return Some(Look::Dead(format!("exited with status {status}"))),
         _ => {}
