@@ -83,6 +83,10 @@ impl Models {
 }
 
 /// Print each setting in effect, and where it comes from
+///
+/// A variable overrides the file `config` in GANG_CONFIG_DIR, which has one NAME=VALUE to a line
+/// and comments that start with `#`. No shell reads it, so values take no quotes. An unknown,
+/// repeated or empty setting in it is an error.
 #[derive(clap::Args)]
 pub struct Config {}
 

@@ -41,6 +41,9 @@ fn exit_status(kind: Kind) -> u8 {
 }
 
 /// Run a team of coding agents in tmux, with attributed mail and proof of arrival
+///
+/// Flags take one dash or two, and may follow operands; `--` ends them. A value follows its flag
+/// after a space or `=`, or a one-letter flag directly. A switch also takes `=true` or `=false`.
 #[derive(Parser)]
 #[command(name = "gang", version, args_override_self = true, after_help = EXIT_STATUSES)]
 #[command(max_term_width = 100)]

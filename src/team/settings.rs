@@ -18,20 +18,53 @@ use crate::os::Environment;
 use crate::store::{Root, read_text};
 use crate::tmux::Tmux;
 
-/// What the config file may hold, with the defaults.
-const IN_FILE: [(&str, &str); 9] = [
-    ("GANG_SESSION", "gangline"),
-    ("GANG_COLLAR", "claude"),
-    ("GANG_COLLARS", ""),
-    ("GANG_LAUNCH_ARGS", ""),
-    ("GANG_CODEX_PERMISSION_PROFILE", ""),
-    ("GANG_CAPACITY_TIMEOUT", "5m"),
-    ("GANG_BACKGROUND_IDLE_NOTICE", "30m"),
-    ("GANG_PEERS", ""),
-    ("GANG_HOST", ""),
+/// A setting as the reference describes it.
+pub struct Variable {
+    pub name: &'static str,
+    /// Empty if it is unset by default.
+    pub default: &'static str,
+    pub about: &'static str,
+}
+
+const fn described(name: &'static str, default: &'static str, about: &'static str) -> Variable {
+    Variable { name, default, about }
+}
+
+/// What the config file may hold.
+pub const IN_FILE: &[Variable] = &[
+    described("GANG_SESSION", "gangline", "The team, and its tmux session; --team overrides it"),
+    described("GANG_COLLAR", "claude", "The harness to run; --collar overrides it"),
+    described("GANG_COLLARS", "", "An absolute directory of NAME.cue collars and overlays"),
+    described("GANG_LAUNCH_ARGS", "", r#"More launch arguments, as `{"COLLAR": ["ARG"]}`"#),
+    described("GANG_CODEX_PERMISSION_PROFILE", "", "A permission profile in Codex's own config"),
+    described("GANG_CAPACITY_TIMEOUT", "5m", "How long to retry while a provider has no capacity"),
+    described(
+        "GANG_BACKGROUND_IDLE_NOTICE",
+        "30m",
+        "How old an idle agent's report of background tasks gets before its hitcher is told",
+    ),
+    described(
+        "GANG_PEERS",
+        "",
+        r#"Other hosts, as `{"HOST": {"ssh": ALIAS, "user": LOGIN, "gang": PATH, "team": TEAM}}`"#,
+    ),
+    described("GANG_HOST", "", "The name by which its peers know this host"),
 ];
-const ENVIRONMENT_ONLY: [&str; 4] =
-    ["GANG_CONFIG_DIR", "GANG_STATE_ROOT", "GANG_TMUX_SOCKET", "GANG_TMUX"];
+
+pub const ENVIRONMENT_ONLY: &[Variable] = &[
+    described(
+        "GANG_CONFIG_DIR",
+        "${XDG_CONFIG_HOME:-~/.config}/gangline",
+        "The absolute directory of config, CONTRACT.md, DOCTRINE.md and roles/",
+    ),
+    described(
+        "GANG_STATE_ROOT",
+        "${XDG_STATE_HOME:-~/.local/state}/gangline",
+        "Where teams and their logs are kept",
+    ),
+    described("GANG_TMUX_SOCKET", "", "The socket of a tmux server other than the usual one"),
+    described("GANG_TMUX", "tmux", "The tmux program"),
+];
 
 words! {
     pub enum Source {
@@ -90,7 +123,7 @@ impl Settings {
 
         let mut file = read_file(&config_dir.join("config"))?;
         let mut effective = Vec::new();
-        for (name, default) in IN_FILE {
+        for &Variable { name, default, .. } in IN_FILE {
             let flag = team.filter(|_| name == "GANG_SESSION");
             let (value, source) = (flag.map(|team| (team.to_string(), Source::Flag)))
                 .or_else(|| Some((variable(name)?.to_string_lossy().into(), Source::Environment)))
@@ -99,11 +132,16 @@ impl Settings {
             effective.push(Setting { name, value, source });
         }
         let socket = tmux.socket.as_deref().unwrap_or(Path::new(""));
-        let paths = [&config_dir, &root.path, socket, Path::new(&tmux.program)];
-        for (name, path) in ENVIRONMENT_ONLY.into_iter().zip(paths) {
+        for &Variable { name, default, .. } in ENVIRONMENT_ONLY {
+            let value = match name {
+                "GANG_CONFIG_DIR" => &config_dir,
+                "GANG_STATE_ROOT" => &root.path,
+                "GANG_TMUX_SOCKET" => socket,
+                _ => variable(name).map_or(Path::new(default), Path::new),
+            };
             let source =
                 if variable(name).is_some() { Source::Environment } else { Source::Default };
-            effective.push(Setting { name, value: path.display().to_string(), source });
+            effective.push(Setting { name, value: value.display().to_string(), source });
         }
 
         let duration = |text: &str| text.parse::<Span>()?.positive();
@@ -191,10 +229,10 @@ fn read_file(path: &Path) -> Result<BTreeMap<&'static str, String>> {
             fault("this is not NAME=VALUE".into()).hint("a comment starts with #")
         })?;
         let (name, value) = (excerpt(name, 80), value.trim());
-        let names = IN_FILE.map(|(name, _)| name);
-        let Some(name) = names.into_iter().find(|known| *known == name) else {
+        let names = IN_FILE.iter().map(|known| known.name);
+        let Some(name) = names.clone().find(|known| *known == name) else {
             return Err(fault(format!("`{name}` is not a setting of this file")).hint(
-                match ENVIRONMENT_ONLY.contains(&name.as_str()) {
+                match ENVIRONMENT_ONLY.iter().any(|known| known.name == name) {
                     true => "set it in the environment".to_owned(),
                     false => format!("did you mean {}?", closest(&name, names).unwrap_or_default()),
                 },

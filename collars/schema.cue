@@ -1,0 +1,149 @@
+// The fields of a collar, for checking one with CUE's own tool:
+//
+//	cue vet -c schema.cue NAME.cue          a whole collar
+//	cue vet -c=false schema.cue NAME.cue    an overlay, which leaves fields out
+//
+// `gang collars` makes the same checks, and needs no cue.
+package collars
+
+collar: #Collar
+
+// Text in which gang fills slots such as {{gang}}.
+#Template: string
+
+// A regular expression in which ^ and $ match at every line.
+#Pattern: string
+
+// A JSON pointer, such as /session_id.
+#Pointer: =~"^(/|$)"
+
+#Duration: =~#"^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(h|m|s|ms|us|µs|μs|ns))+)$"#
+
+// The strings inside `json` are filled first, and the whole is then encoded as one argument.
+#Args: [...#Template | {json!: _}]
+
+// Enter, under any name, could answer a dialog.
+#Keys: keys!: [..."Escape" | "BSpace" | =~"^C-[a-ikln-z]$"]
+
+#TranscriptFormat: "claude-transcript" | "codex-rollout"
+
+#Collar: {
+	name?:       string
+	launch!:     #Launch
+	models?:     #Models
+	options?:    #Options
+	hooks!:      #Hooks
+	primitives!: #Primitives
+	actions?:    #Actions
+}
+
+#Launch: {
+	command!:     #Template
+	args?:        #Args
+	resume_args?: #Args | null
+	env?: [string]: #Template
+	own_env?: [...string]
+	home?: null | {env!: string, default!: string}
+}
+
+#Models: {
+	option?: #Args | null
+	catalog?: null | {
+		name!: "json-command"
+		params!: {
+			args!:  #Args
+			stdin?: string
+			list!:  #Pointer
+			ids!: [...#Pointer]
+			efforts!: #Pointer
+			effort?:  #Pointer
+			hidden?: [#Pointer]: string
+		}
+	}
+}
+
+#Options: {
+	effort?:           #Args | null
+	role_prompt_file?: #Args | null
+	permission_profile?: null | {setting!: string, args!: #Args, conflicts!: #Pattern}
+	contract_note?: string | null
+	sandbox_hint?:  string | null
+}
+
+#Hooks: {
+	install_args?: #Args
+	events!: [string]: #Happening
+	fields!: {
+		event!:            #Pointer
+		prompt!:           #Pointer
+		session?:          #Pointer | null
+		transcript?:       #Pointer | null
+		cwd?:              #Pointer | null
+		turn?:             #Pointer | null
+		subagent?:         #Pointer | null
+		source?:           #Pointer | null
+		failure_class?:    #Pointer | null
+		failure_message?:  #Pointer | null
+		background_tasks?: #Pointer | null
+	}
+}
+
+#Happening: "session-started" | "turn-started" | "activity" | "permission-requested" |
+	"turn-finished" | "turn-failed" | "turn-interrupted" |
+	"compaction-started" | "compaction-finished"
+
+#Primitives: {
+	ready!: name!: "empty-composer" | "session-hook" | "pane-title"
+	composer!: {
+		name!: "between-rules"
+		params!: {
+			prompt!:       string
+			shows_cursor?: bool
+			folded?:       #Pattern | null
+		}
+	}
+	busy!: {
+		name!: "patterns"
+		params!: {
+			title?:       #Pattern | null
+			above?:       #Pattern | null
+			below?:       #Pattern | null
+			wedge_after!: #Duration
+		}
+	}
+	blocked!: {
+		name!: "replaces-composer"
+		params!: {
+			footer!:          #Pattern
+			title?:           #Pattern | null
+			permission_hook?: "blocks" | "screen"
+		}
+	}
+	submit!: {
+		name!: "one-write" | "read-back"
+		params?: null | {
+			mid_turn?: bool
+			refuse?:   #Pattern | null
+			rewrite?: [...{find!: #Pattern, replace!: string}]
+			file_mention?: #Pattern | null
+		}
+	}
+	turn_boundary!: {
+		name!: "hook-boundary"
+		params?: null | {
+			open_turn_quiet?: #Duration | null
+			queued_turns?:    #TranscriptFormat | null
+			status_file?: null | {path!: #Template, field!: #Pointer, resting!: [...string]}
+			refusals?: [...string]
+		}
+	}
+	queue_witness?: null | {name!: "listed-above", params!: heading!: #Pattern}
+	transcript?: null | {name!: #TranscriptFormat}
+}
+
+#Actions: {
+	erase_line?: #Keys | null
+	compact?: null | {
+		active?: #Pattern | null
+	}
+}
