@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::agent::{Activity, Agent, Basis};
 use super::id::{AgentName, CollarName, HitchId, PaneId};
 use super::mail::Envelope;
+use super::reading::Reading;
 use super::time::Time;
 use super::words;
 
@@ -36,6 +37,20 @@ words! {
         NativeHook = "native_hook",
         HookFailed = "hook_failed",
         ActivityObserved = "activity_observed",
+        Observation = "observation",
+        ContextBandCrossed = "context_band_crossed",
+        UsageBandCrossed = "usage_band_crossed",
+        CurfewSet = "curfew_set",
+        CurfewCleared = "curfew_cleared",
+        CapacityDetected = "capacity_detected",
+        CapacitySubmitted = "capacity_submitted",
+        CapacityCleared = "capacity_cleared",
+        SnoozeScheduled = "snooze_scheduled",
+        SnoozeCleared = "snooze_cleared",
+        SnoozeRearmed = "snooze_rearmed",
+        SnoozeCompleted = "snooze_completed",
+        SnoozeFailed = "snooze_failed",
+        SnoozeCapRejected = "snooze_cap_rejected",
         ProcessVerificationAvailable = "process_verification_available",
         ProcessVerificationUnavailable = "process_verification_unavailable",
         Tick = "tick",
@@ -107,6 +122,7 @@ event_fields! {
     activity: Activity,
     deadline: Time,
     envelope: Box<Envelope>,
+    readings: Vec<Reading>,
     native_event: String,
     fingerprint: String,
     basis: Basis,

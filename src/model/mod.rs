@@ -7,6 +7,7 @@ pub mod id;
 pub mod machine;
 pub mod mail;
 pub mod observation;
+pub mod reading;
 pub mod text;
 pub mod time;
 pub mod witness;
