@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod collar;
 pub mod error;
+pub mod evidence;
 pub mod harness;
 pub mod mcp;
 pub mod model;

@@ -1,10 +1,7 @@
 //! Names and identifiers. Each is checked when it is made, and is then safe as a file name, in a
 //! tmux command and in an envelope tag.
 
-use std::fmt::{self, Display};
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
+use std::fmt::Display;
 
 use super::mail::Office;
 
@@ -13,7 +10,8 @@ const MAX_NAME: usize = 64;
 macro_rules! checked_string {
     ($(#[$meta:meta])* $name:ident, $check:expr) => {
         $(#[$meta])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name(String);
 
@@ -32,7 +30,7 @@ macro_rules! checked_string {
             }
         }
 
-        impl FromStr for $name {
+        impl std::str::FromStr for $name {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
@@ -40,13 +38,14 @@ macro_rules! checked_string {
             }
         }
 
-        impl Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(&self.0)
             }
         }
     };
 }
+pub(crate) use checked_string;
 
 checked_string!(
     /// What an agent or another sender is called within a team.
@@ -95,7 +94,7 @@ checked_string!(
     }
 );
 
-fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
+pub(crate) fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
     let valid = text.len() <= max
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));

@@ -1,6 +1,7 @@
 //! The only code that knows about processes and timers.
 
 pub mod child;
+pub mod crash;
 pub mod handoff;
 pub mod process;
 pub mod timer;

@@ -130,7 +130,7 @@ pub struct LogReader {
 
 impl LogReader {
     pub fn open(path: PathBuf) -> Result<Self> {
-        Ok(Self { file: File::open(&path).at("read", &path)?, path })
+        Ok(Self { file: file::open_regular(&path)?, path })
     }
 
     pub fn length(&self) -> Result<u64> {

@@ -28,7 +28,7 @@ mod team;
 pub use self::agent::AgentDir;
 pub use self::bell::{Bell, Bells};
 pub use self::chain::{Head, Verified, verify};
-pub use self::file::read_text;
+pub use self::file::{At, open_regular, private, read_text, sync_dir};
 pub use self::inbox::{Attendance, Inbox};
 pub use self::lock::Lock;
 pub use self::log::{Log, LogReader};
