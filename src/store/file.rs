@@ -62,7 +62,8 @@ pub fn private() -> OpenOptions {
 /// Opens a file for reading. A pipe or a device, which could keep a reader for ever, is refused.
 pub fn open_regular(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
-    let file = options.read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).at("read", path)?;
+    let file =
+        options.read(true).custom_flags(nix::libc::O_NONBLOCK).open(path).at("read", path)?;
     if !file.metadata().at("read", path)?.is_file() {
         return Err(Error::refused(format!("{} is not a regular file", path.display())));
     }
