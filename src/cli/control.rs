@@ -8,7 +8,7 @@ use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::id::AgentName;
 use crate::os::child;
-use crate::team::{Team, TickSource};
+use crate::team::{self, Team, TickSource};
 
 /// Show an agent's pane on this terminal
 #[derive(clap::Args)]
@@ -121,15 +121,13 @@ fn source(word: &str) -> Result<TickSource, &'static str> {
 impl Tick {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         child::finish_detaching();
+        if let Some(unit) = &self.watchdog {
+            return team::watchdog_tick(|| shell.settings(), unit, self.after.unwrap_or_default());
+        }
         let settings = shell.settings()?;
         let Some(team) = Team::find(&settings, &settings.team)? else {
             return self.agent.map_or(Ok(()), |_| Team::open(&settings).map(drop));
         };
-        match self.watchdog {
-            Some(unit) => team
-                .watchdog_tick(&unit, self.after.unwrap_or_default())
-                .or_else(|error| team.record_tick_failure(self.source, &error).and(Err(error))),
-            None => team.tick(self.agent.as_ref(), self.source),
-        }
+        team.tick(self.agent.as_ref(), self.source)
     }
 }

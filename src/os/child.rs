@@ -107,9 +107,10 @@ pub fn defer_interrupts() {
     SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_block().ok();
 }
 
-/// Lets this process finish its work even though that closes the pane it was started from.
+/// Lets this process finish its work even though that ends the harness it was started from, which
+/// may pass its own end on to its children.
 pub fn outlive_terminal() {
-    // This fails for a group leader, which has only the hangup to fear.
+    // This fails for a group leader.
     nix::unistd::setsid().ok();
-    SigSet::from(Signal::SIGHUP).thread_block().ok();
+    defer_interrupts();
 }

@@ -1,5 +1,7 @@
 //! Running a gang command once, a little later, with the best scheduler that this machine has.
 
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -11,6 +13,8 @@ use super::{Environment, child};
 use crate::error::{Context, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+/// Tells a job that it is launchd that runs it.
+const UNDER_LAUNCHD: &str = "GANG_LAUNCHD";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,7 +54,10 @@ impl Scheduler {
             Self::Systemd => ask(&mut systemd_run(job)),
             Self::Launchd => {
                 let path = job.dir.join("watchdog.plist");
-                fs::write(&path, plist(job, &after))
+                // launchd refuses a file that others can write, as a umask of 002 would leave it.
+                let mut private = fs::OpenOptions::new();
+                (private.write(true).create(true).truncate(true).mode(0o600).open(&path))
+                    .and_then(|mut file| file.write_all(plist(job, &after).as_bytes()))
                     .context(format_args!("write {}", path.display()))?;
                 ask(Command::new("launchctl").args(["bootstrap", &launchd_domain()]).arg(path))
             }
@@ -62,18 +69,23 @@ impl Scheduler {
         }
     }
 
-    /// Removes a unit, fired or not. Under launchd that ends the unit's own process too.
-    pub fn remove(self, unit: &str, fired: bool) -> Result<()> {
+    /// Under launchd this ends the unit's process too.
+    pub fn cancel(self, unit: &str) -> Result<()> {
         match self {
-            Self::Systemd if !fired => {
+            Self::Systemd => {
                 ask(Command::new("systemctl").args(["--user", "stop", &format!("{unit}.timer")]))
             }
             Self::Launchd => {
                 ask(Command::new("launchctl").arg("bootout").arg(launchd_domain() + "/" + unit))
             }
-            Self::Systemd | Self::Sleeper => Ok(()),
+            Self::Sleeper => Ok(()),
         }
     }
+}
+
+/// The last thing that a job does: launchd keeps one loaded until it is told otherwise.
+pub fn retire(unit: &str) -> Result<()> {
+    env::var_os(UNDER_LAUNCHD).map_or(Ok(()), |_| Scheduler::Launchd.cancel(unit))
 }
 
 fn ask(command: &mut Command) -> Result<()> {
@@ -107,7 +119,10 @@ fn launchd_domain() -> String {
 
 fn plist(job: &Job, after: &str) -> String {
     let element = |tag: &str, text: &str| {
-        format!("<{tag}>{}</{tag}>", text.replace('&', "&amp;").replace('<', "&lt;"))
+        format!(
+            "<{tag}>{}</{tag}>",
+            text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+        )
     };
     let program = job.program.to_string_lossy();
     let argv = [&*program].into_iter().chain(job.args.iter().copied()).chain([after]);
@@ -121,7 +136,36 @@ fn plist(job: &Job, after: &str) -> String {
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n\
          <key>Label</key>{label}\n\
          <key>ProgramArguments</key><array>{argv}</array>\n\
-         <key>EnvironmentVariables</key><dict>{env}</dict>\n\
+         <key>EnvironmentVariables</key>\n\
+         <dict>{env}<key>{UNDER_LAUNCHD}</key><string>1</string></dict>\n\
          <key>RunAtLoad</key><true/>\n<key>AbandonProcessGroup</key><true/>\n</dict></plist>\n"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launchd_job_keeps_paths_as_text_and_does_its_own_waiting() {
+        let job = Job {
+            unit: "gang-a-1",
+            delay: Duration::from_secs(5),
+            program: Path::new("/R&D/<gang>"),
+            args: &["tick"],
+            env: &Environment::from([("HOME".into(), "/a]]>b".into())]),
+            dir: Path::new("/"),
+        };
+        insta::assert_snapshot!(plist(&job, "--after=5s"), @r#"
+        <?xml version="1.0" encoding="UTF-8"?>
+        <plist version="1.0"><dict>
+        <key>Label</key><string>gang-a-1</string>
+        <key>ProgramArguments</key><array><string>/R&amp;D/&lt;gang&gt;</string><string>tick</string><string>--after=5s</string></array>
+        <key>EnvironmentVariables</key>
+        <dict><key>HOME</key><string>/a]]&gt;b</string><key>GANG_LAUNCHD</key><string>1</string></dict>
+        <key>RunAtLoad</key><true/>
+        <key>AbandonProcessGroup</key><true/>
+        </dict></plist>
+        "#);
+    }
 }

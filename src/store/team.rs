@@ -71,7 +71,13 @@ impl TeamDir {
     }
 
     pub fn load(&self) -> Result<Option<TeamRecord>> {
-        file::load(&self.path.join("team.json"))
+        file::load(&self.path.join("team.json")).map_err(|error| match error.damaged {
+            true => error.hint(
+                "restore it from a backup; or close the team's tmux session, \
+                 move the team's directory out of the state root, and run `gang up`",
+            ),
+            false => error,
+        })
     }
 
     pub fn save(&self, record: &TeamRecord) -> Result<()> {

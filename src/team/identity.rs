@@ -67,7 +67,7 @@ impl Team<'_> {
         let Some(agent) = self.dir.agent(&id).load()? else {
             let home = self.settings.variable(AGENT_DIR).map(Path::new);
             return match home.is_some_and(|home| !home.starts_with(&self.dir.path)) {
-                true => Ok(Caller::Operator),
+                true => self.refuse_stripped_agent().map(|()| Caller::Operator),
                 false => Err(impostor("that agent is not registered")),
             };
         };
@@ -128,20 +128,22 @@ impl Team<'_> {
     /// Otherwise an agent could gain the operator's authority by unsetting a variable.
     fn refuse_stripped_agent(&self) -> Result<()> {
         let ancestors: Vec<_> = process::ancestors().map(|entry| entry.process).collect();
-        let inside = |pane: &Pane| match process::of_pane(pane) {
-            Some(root) if ancestors.contains(&root) => true,
-            Some(root) if !process::is_alive(root) => false,
-            _ => self.names_pane(pane) && self.settings.variable("TMUX").is_some(),
-        };
+        let named = |pane| self.names_pane(pane) && self.settings.variable("TMUX").is_some();
         let (agents, _) = self.agents()?;
-        match agents.iter().find(|agent| agent.pane.as_ref().is_some_and(inside)) {
-            Some(agent) => Err(Error::refused(format!(
-                "this runs in the pane of {} but without {AGENT_ID}",
-                agent.name
-            ))
-            .hint(format!("pass {AGENT_ID} and {AGENT_NONCE} on to gang"))),
-            None => Ok(()),
+        for (agent, pane) in agents.iter().filter_map(|agent| Some((agent, agent.pane.as_ref()?))) {
+            let inside = match process::of_pane(pane) {
+                Some(root) => ancestors.contains(&root) || named(pane) && process::is_alive(root),
+                // After a reboot, the same numbers can name the operator's own pane.
+                None => named(pane) && matches!(self.tmux.survey(&[pane])?[..], [Look::Live(_)]),
+            };
+            if inside {
+                let name = &agent.name;
+                let cause = format!("this runs in the pane of {name} but without its {AGENT_ID}");
+                let hint = format!("pass {AGENT_ID} and {AGENT_NONCE} on to gang");
+                return Err(Error::refused(cause).hint(hint));
+            }
         }
+        Ok(())
     }
 }
 

@@ -29,7 +29,7 @@ pub use self::roles::{RoleSource, roles};
 pub use self::send::{Report, Send};
 pub use self::settings::Settings;
 pub use self::views::{Listing, QueueRow, Row};
-pub use self::watchdog::TickSource;
+pub use self::watchdog::{TickSource, watchdog_tick};
 use crate::collar::{Collar, Collars};
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;

@@ -1,10 +1,11 @@
 //! Ticks, and the timer that makes one happen every few seconds with no daemon.
 
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use chrono::{TimeDelta, Utc};
 
-use super::Team;
+use super::{Settings, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Status};
 use crate::model::event::{Event, EventKind};
@@ -12,9 +13,9 @@ use crate::model::id::{AgentName, Token};
 use crate::model::text::fingerprint;
 use crate::model::time::seconds;
 use crate::model::words;
-use crate::os::timer::{Job, Scheduler};
+use crate::os::timer::{self, Job, Scheduler};
 use crate::os::{child, process};
-use crate::store::Watchdog;
+use crate::store::{Root, Watchdog};
 
 const INTERVAL: TimeDelta = seconds(5);
 
@@ -31,6 +32,35 @@ impl Watchdog {
     fn is_armed(&self) -> bool {
         self.scheduler.is_some() && (Utc::now() - self.due).abs() <= INTERVAL * 2
     }
+}
+
+/// The timer's own tick. Until it has armed the next, this process is all that there is of the
+/// watchdog. So it tries again for as long as a full disk or a half-edited config file stops it.
+pub fn watchdog_tick(
+    settings: impl Fn() -> Result<Settings>,
+    unit: &str,
+    after: Duration,
+) -> Result<()> {
+    let attempt = |after, report: bool| {
+        let settings = settings()?;
+        let Some(team) = Team::find(&settings, &settings.team)? else { return Ok(()) };
+        team.fire(unit, after).or_else(|error| match report {
+            true => team.record_tick_failure(TickSource::Watchdog, &error).and(Err(error)),
+            false => Err(error),
+        })
+    };
+    let mut ticked = attempt(after, true);
+    while ticked.is_err() && armed_unit().is_some_and(|armed| armed == unit) {
+        thread::sleep(INTERVAL.to_std().unwrap_or_default());
+        ticked = attempt(Duration::ZERO, false);
+    }
+    ticked.and(timer::retire(unit))
+}
+
+/// A timer's environment names its team outright, so this needs no settings.
+fn armed_unit() -> Option<String> {
+    let root = Root { path: env::var_os("GANG_STATE_ROOT")?.into() };
+    Some(root.team(&env::var("GANG_SESSION").ok()?.parse().ok()?).watchdog()?.unit)
 }
 
 impl Team<'_> {
@@ -68,8 +98,8 @@ impl Team<'_> {
         )
     }
 
-    /// The timer's own tick. One that has been superseded, even while it waits, does nothing.
-    pub fn watchdog_tick(&self, unit: &str, after: Duration) -> Result<()> {
+    /// A timer that has been superseded, even while it waits, does nothing.
+    fn fire(&self, unit: &str, after: Duration) -> Result<()> {
         let current = || self.dir.watchdog().filter(|watchdog| watchdog.unit == unit);
         if !after.is_zero() {
             let (bell, due) = (self.dir.watchdog_bells().listen()?, Instant::now() + after);
@@ -77,7 +107,7 @@ impl Team<'_> {
             }
         }
         let lock = self.dir.lock_watchdog()?;
-        let Some(fired) = current() else { return Scheduler::native().remove(unit, true) };
+        let Some(fired) = current() else { return Ok(()) };
         let (agents, damaged) = self.agents()?;
         // The next timer comes first, so that no fault below can be the watchdog's last.
         let next = match agents.iter().any(|agent| agent.status != Status::Failed) {
@@ -96,8 +126,7 @@ impl Team<'_> {
             })),
             Err(error) => faults.push(error),
         }
-        self.record_new_faults(&faults, next)?;
-        fired.scheduler.map_or(Ok(()), |scheduler| scheduler.remove(unit, true))
+        self.record_new_faults(&faults, next)
     }
 
     fn record_new_faults(&self, faults: &[Error], next: Option<Watchdog>) -> Result<()> {
@@ -125,7 +154,7 @@ impl Team<'_> {
             return Ok(true);
         }
         // A process started inside a sandbox dies with it.
-        if agent.pane.as_ref().and_then(process::of_pane).is_none() {
+        if !agent.pane.as_ref().is_some_and(process::can_see) {
             let reason = "this command cannot see the machine's processes";
             return self.note_unavailable(previous.as_ref(), reason).map(|_| false);
         }
@@ -143,9 +172,13 @@ impl Team<'_> {
             env: &self.background_env(),
             dir: &self.dir.path,
         };
-        // A scheduler that has failed once is not asked again every few seconds.
-        let working = previous.filter(|_| proven).and_then(|previous| previous.scheduler);
-        let preferred = working.unwrap_or_else(Scheduler::native);
+        let preferred = match previous.map(|previous| (previous.scheduler, previous.proven)) {
+            // A scheduler that has failed once is not asked again every few seconds.
+            Some((Some(working), _)) if proven => working,
+            // It took the job and never ran it, as a host's does for a container.
+            Some((Some(_), false)) => Scheduler::Sleeper,
+            _ => Scheduler::native(),
+        };
         let mut schedulers = vec![preferred, Scheduler::Sleeper];
         schedulers.dedup();
         for scheduler in schedulers {
@@ -186,7 +219,7 @@ impl Team<'_> {
         self.dir.save_watchdog(None)?;
         self.dir.watchdog_bells().ring()?;
         // A timer that cannot be stopped finds itself superseded when it fires.
-        watchdog.scheduler.and_then(|scheduler| scheduler.remove(&watchdog.unit, false).ok());
+        watchdog.scheduler.and_then(|scheduler| scheduler.cancel(&watchdog.unit).ok());
         Ok(())
     }
 }

@@ -89,11 +89,15 @@ impl Tmux {
             }
             _ => Error::failed(format!("cannot run {program}: {cause}")),
         })?;
-        let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let stderr = match String::from_utf8_lossy(&output.stderr).trim() {
+            "" => format!("{program} ended with {}", output.status),
+            said => said.to_owned(),
+        };
         Ok(Reply {
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             // tmux exits 0 when it cannot create its socket.
-            complaint: (!output.status.success() || stderr.starts_with("error")).then_some(stderr),
+            complaint: (!output.status.success() || output.stderr.starts_with(b"error"))
+                .then_some(stderr),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Making, listing, showing and closing panes.
 
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
@@ -47,6 +49,7 @@ pub struct Occupant {
     pub hitch: Option<(HitchId, Pane)>,
     pub window: u32,
     pub index: u32,
+    /// The program in front, by the name that starts it.
     pub command: String,
 }
 
@@ -68,12 +71,14 @@ impl Tmux {
         }
         let parse = |line: &str| {
             let mut facts = line.splitn(5, ' ');
-            Some(Occupant {
-                hitch: facts.next()?.parse().ok().zip(parse_identity(facts.next()?)),
-                window: facts.next()?.parse().ok()?,
-                index: facts.next()?.parse().ok()?,
-                command: facts.next()?.to_owned(),
-            })
+            let (hitch, identity) = (facts.next()?.parse().ok(), facts.next()?);
+            let (window, index) = (facts.next()?.parse().ok()?, facts.next()?.parse().ok()?);
+            let (pid, command) = (identity.rsplit('/').next()?.parse().ok()?, facts.next()?);
+            // To tmux, whatever npm installs is `node`.
+            let script =
+                (hitch.is_none() && command == "node").then(|| process::script(pid, command));
+            let command = script.flatten().unwrap_or_else(|| command.to_owned());
+            Some(Occupant { hitch: hitch.zip(parse_identity(identity)), window, index, command })
         };
         Ok(reply.ok()?.lines().filter_map(parse).collect())
     }
@@ -97,11 +102,24 @@ impl Tmux {
         create.extend(["-d", "-P", "-F", &format, "--"].iter().chain(new.argv));
         let generation = Token::random();
         let name_server = vec!["set-option", "-s", "-o", "-q", "@gang_server", generation.as_str()];
-        let mut command = self.command(&[name_server, create])?;
+        let (mut chain, session) = (vec![name_server, create], exactly(new.team));
+        if matches!(new.place, Place::NewSession) {
+            // A team works with nobody watching.
+            chain.push(vec!["set-option", "-t", &session, "destroy-unattached", "off"]);
+        }
+        let mut command = self.command(&chain)?;
+        // tmux makes no directory for a socket that is named, and a reboot empties `/tmp`.
+        if let Some(dir) = self.socket.as_deref().and_then(Path::parent) {
+            (DirBuilder::new().recursive(true).mode(0o700).create(dir))
+                .context(format_args!("create {} for the tmux socket", dir.display()))?;
+        }
         // `-c` would expand the directory as a format; the client's own is taken as it is.
         command.current_dir(new.dir).env_clear().envs(new.env);
         let reply = self.ask(&mut command, &[])?.ok()?;
-        let spawned = parse_spawned(&reply)
+        // The user's hooks may print lines of their own.
+        let spawned = reply
+            .lines()
+            .find_map(parse_spawned)
             .ok_or_else(|| Error::failed(format!("tmux made no pane, and said {reply:?}")))?;
 
         let id = spawned.pane.id.as_str();
@@ -151,11 +169,9 @@ fn parse_identity(identity: &str) -> Option<Pane> {
     Some(Pane { server, server_pid, id, pid, process: None, command: None })
 }
 
-fn parse_spawned(reply: &str) -> Option<Spawned> {
-    let (identity, socket) = reply.lines().next_back()?.split_once(' ')?;
+fn parse_spawned(line: &str) -> Option<Spawned> {
+    let (identity, socket) = line.split_once(' ')?;
     let pane = parse_identity(identity)?;
-    // From another PID namespace these numbers name nothing, or strangers.
-    let visible = process::lookup(pane.pid).filter(|entry| entry.parent == pane.server_pid);
-    let process = process::realm().cloned().zip(visible.map(|entry| entry.process));
+    let process = process::realm().cloned().zip(process::find_pane(&pane));
     Some(Spawned { pane: Pane { process, ..pane }, socket: socket.into() })
 }

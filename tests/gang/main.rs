@@ -3,10 +3,14 @@
 mod cli;
 mod cue;
 mod dialogs;
+mod host;
+mod identity;
 mod layers;
+mod lifecycle;
 mod screens;
 mod stand_in;
 mod state;
 mod support;
 mod team;
 mod typing;
+mod watchdog;

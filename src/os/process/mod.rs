@@ -38,6 +38,28 @@ pub fn of_pane(pane: &Pane) -> Option<Process> {
     (Some(recorded) == realm()).then_some(*process)
 }
 
+/// The pane's process as it is now. From another PID namespace, tmux's numbers name nothing, or
+/// strangers.
+pub fn find_pane(pane: &Pane) -> Option<Process> {
+    lookup(pane.pid).filter(|entry| entry.parent == pane.server_pid).map(|entry| entry.process)
+}
+
+/// Whether this process shares the pane's PID namespace, even if whoever made the pane did not.
+pub fn can_see(pane: &Pane) -> bool {
+    of_pane(pane).or_else(|| find_pane(pane)).is_some()
+}
+
+/// The name of the script that `interpreter` runs, as this process or as a child of it.
+pub fn script(pid: i32, interpreter: &str) -> Option<String> {
+    let mut near = table::all();
+    near.retain(|entry| entry.process.pid == pid || entry.parent == pid);
+    near.iter().find_map(|entry| {
+        let words = command_line(entry.process.pid)?;
+        let mut names = words.iter().filter_map(|word| word.rsplit('/').next());
+        names.next().filter(|name| *name == interpreter).and(names.next()).map(str::to_owned)
+    })
+}
+
 pub fn realm() -> Option<&'static Realm> {
     static REALM: LazyLock<Option<Realm>> = LazyLock::new(table::realm);
     REALM.as_ref()

@@ -3,6 +3,7 @@
 
 pub mod command;
 pub mod harness;
+mod host;
 pub mod model;
 mod panes;
 mod team;
@@ -12,6 +13,7 @@ pub mod world;
 use std::time::Duration;
 
 pub use harness::{Harness, Setup};
+pub use host::{is_running, processes};
 pub use world::World;
 
 /// How long anything may take before its test fails. A passing test never waits this out.
