@@ -13,7 +13,7 @@ set -g status-left 'mine '
 set -g pane-border-status bottom
 set -g pane-border-format 'border #P'
 set -g default-command 'exec false'
-set-hook -g after-new-window 'set -ga @windows +'
+set-hook -g after-new-window 'set -sa @windows +'
 set-hook -ga after-new-window 'display-message -p "made one"'
 set-hook -g pane-died 'set -g @died yes'
 "##;
@@ -36,7 +36,7 @@ on_each!(a_users_tmux_settings_work_and_are_kept, [Sim, Claude, Codex], |harness
     assert_eq!(world.show(&pane, "#{pane-border-status}"), "bottom");
     assert!(world.show(&pane, "#{E:pane-border-format}").ends_with(" border 1"));
     assert_eq!(world.show("own:", "#{pane-border-format}"), "border #P");
-    assert_eq!(globals().replace("@windows +\n", ""), before);
+    assert_eq!(globals(), before);
 });
 
 #[test]

@@ -173,7 +173,7 @@ mod linux {
     }
 
     /// A real systemd user manager, in namespaces of its own. Its control groups are plain
-    /// directories, so that it touches none of the machine's.
+    /// directories in the layout of version 1, so that it touches none of the machine's.
     fn start_systemd(world: &World) -> Running {
         for target in ["default", "basic", "timers", "shutdown"] {
             world.write(format!("units/{target}.target"), "[Unit]\n");
@@ -205,14 +205,15 @@ mod linux {
             manager.env("SYSTEMD_UNIT_PATH", std::env::join_paths(units).unwrap()).spawn();
         world.until("systemd to start", || {
             assert!(is_running(manager.pid()), "systemd cannot run in a user namespace here");
-            let state = world.command("systemctl").args(["--user", "is-system-running"]).run();
+            let state =
+                world.command("systemctl").args(["--user", "is-active", "default.target"]).run();
             (state.code == 0).then_some(())
         });
         manager
     }
 
     #[test]
-    fn under_systemd_the_timer_fires_rearms_and_leaves_no_unit_behind() {
+    fn real_systemd_runs_a_timer_that_rearms_and_leaves_no_unit_behind() {
         let mut world = World::new();
         let _manager = start_systemd(&world);
         world.set_env("GANG_CONFIG_DIR", world.path(r#"it's "odd" %h $HOME"#));
@@ -229,7 +230,7 @@ mod linux {
     }
 
     #[test]
-    fn a_manager_that_took_the_timer_and_never_ran_it_gives_way_to_the_sleeper() {
+    fn real_systemd_gives_way_to_the_sleeper_if_its_first_timer_never_ran() {
         let world = World::new();
         let _manager = start_systemd(&world);
         world.hitch("w", Harness::Sim);
