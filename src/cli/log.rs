@@ -11,7 +11,7 @@ use super::flags::positive;
 use super::{Console, Shell, console};
 use crate::error::{Context, Error, Result};
 use crate::model::event::EventKind;
-use crate::model::text::closest;
+use crate::model::text::{closest, trim_line};
 use crate::store::{self, LogReader};
 use crate::team::{Settings, Team};
 
@@ -115,8 +115,7 @@ impl Log {
             if self.follow && !line.ends_with(b"\n") {
                 break;
             }
-            let text = line.trim_ascii();
-            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+            let text = trim_line(&line);
             match serde_json::from_slice(text) {
                 Ok(entry) if self.wants(&entry) => {
                     *count += 1;

@@ -4,6 +4,7 @@ mod console;
 mod control;
 mod demo;
 mod discover;
+mod evidence;
 mod flags;
 mod inspect;
 mod internal;
@@ -72,6 +73,8 @@ enum Command {
     Capture(inspect::Capture),
     Whoami(inspect::Whoami),
     Log(log::Log),
+    #[command(subcommand)]
+    Evidence(evidence::Evidence),
     Rename(control::Rename),
     Tick(control::Tick),
     Teams(discover::Teams),
@@ -169,6 +172,7 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Capture(args) => args.run(shell),
         Command::Whoami(args) => args.run(shell),
         Command::Log(args) => args.run(shell),
+        Command::Evidence(args) => args.run(shell),
         Command::Rename(args) => args.run(shell),
         Command::Tick(args) => args.run(shell),
         Command::Teams(args) => args.run(shell),

@@ -1,9 +1,17 @@
 //! Proving afterwards what happened, without showing what was said.
 
+mod amount;
 mod bundle;
+mod collect;
 mod digest;
+mod document;
+mod folder;
 pub mod id;
 pub mod manifest;
 pub mod results;
+mod verify;
+pub mod view;
 
 pub use self::bundle::Bundle;
+pub use self::collect::collect;
+pub use self::verify::verify;

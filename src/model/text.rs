@@ -12,6 +12,11 @@ pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(bytes)[..12])
 }
 
+/// JSON as an editor may have saved it, less the space around it and any byte-order mark.
+pub fn trim_line(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
 /// Characters that can move a terminal's cursor or reorder what it shows.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

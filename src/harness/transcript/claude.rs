@@ -6,26 +6,39 @@ use serde_json::Value;
 use crate::model::observation::Note;
 use crate::model::witness::seals;
 
-#[derive(Deserialize)]
+#[derive(Hash, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record {
+pub(super) struct Record {
     #[serde(rename = "type")]
-    kind: String,
+    pub kind: String,
+    pub subtype: Option<String>,
+    pub uuid: Option<String>,
+    pub timestamp: Option<String>,
+    pub session_id: Option<String>,
+    pub request_id: Option<String>,
     #[serde(default)]
-    is_sidechain: bool,
-    prompt_id: Option<String>,
+    pub is_sidechain: bool,
+    #[serde(default)]
+    pub is_meta: bool,
+    #[serde(default)]
+    pub is_compact_summary: bool,
+    pub prompt_id: Option<String>,
     prompt_source: Option<String>,
     operation: Option<String>,
-    message: Option<Message>,
+    pub message: Option<Message>,
     attachment: Option<Attachment>,
 }
 
-#[derive(Deserialize)]
-struct Message {
-    content: Value,
+#[derive(Hash, Deserialize)]
+pub(super) struct Message {
+    pub id: Option<String>,
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub stop_reason: Option<String>,
+    pub content: Value,
 }
 
-#[derive(Deserialize)]
+#[derive(Hash, Deserialize)]
 struct Attachment {
     #[serde(rename = "type")]
     kind: String,

@@ -13,15 +13,15 @@ struct Record {
 }
 
 #[derive(Deserialize)]
-struct Payload {
+pub(super) struct Payload {
     #[serde(rename = "type")]
-    kind: String,
-    turn_id: Option<String>,
-    error: Option<TurnError>,
+    pub kind: String,
+    pub turn_id: Option<String>,
+    pub error: Option<TurnError>,
 }
 
 #[derive(Deserialize)]
-struct TurnError {
+pub(super) struct TurnError {
     message: String,
     /// A word, or an object whose one key is the word.
     #[serde(default)]

@@ -1,7 +1,10 @@
 //! Following a harness's own record of its conversation, a bounded piece at a time.
 
 mod claude;
+mod claude_turns;
 mod codex;
+mod codex_turns;
+pub mod turns;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
