@@ -50,7 +50,8 @@ pub fn collect(
     let bundle = Bundle::create(destination)?;
     for (id, artifact) in available(&mut manifest.records) {
         let copy = folder.read(artifact, |bytes| bundle.artifact(id, bytes));
-        artifact.path = copy.map_err(|issue| Error::failed(format!("{id}: {}", issue.reason)))??.path;
+        artifact.path =
+            copy.map_err(|issue| Error::failed(format!("{id}: {}", issue.reason)))??.path;
     }
     bundle.write("source-manifest.json", source.as_slice())?;
     if let Some(imported) = imported {

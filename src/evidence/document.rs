@@ -31,7 +31,9 @@ impl Display for Defect {
 impl Defect {
     pub fn in_file(self, path: &Path) -> Error {
         match self {
-            Self::Undecodable(_) => Error::failed(format!("cannot decode {}: {self}", path.display())),
+            Self::Undecodable(_) => {
+                Error::failed(format!("cannot decode {}: {self}", path.display()))
+            }
             Self::Invalid(_) => Error::refused(format!("{}: {self}", path.display())),
         }
     }
@@ -72,7 +74,9 @@ pub fn decode_versioned<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Defect> 
     }
 
     if decode::<Versioned>(bytes)?.version != VERSION {
-        return Err(Defect::Invalid(format!("its version is not {VERSION}, which this gang reads")));
+        return Err(Defect::Invalid(format!(
+            "its version is not {VERSION}, which this gang reads"
+        )));
     }
     decode(bytes)
 }
@@ -85,7 +89,10 @@ pub fn distinct(records: Vec<Record>) -> Result<Vec<Record>, Defect> {
             None => kept.push(record),
             Some(earlier) if *earlier == record => {}
             Some(_) => {
-                return Err(Defect::Invalid(format!("different records have the ID {}", record.id)));
+                return Err(Defect::Invalid(format!(
+                    "different records have the ID {}",
+                    record.id
+                )));
             }
         }
     }

@@ -96,7 +96,8 @@ impl Chain<'_> {
     }
 
     fn job(&mut self, job: &Job, ci: &Ci, code: &Code) -> Step {
-        let page = format!("https://github.com/{}/actions/runs/{}/job/", code.repository, ci.run_id);
+        let page =
+            format!("https://github.com/{}/actions/runs/{}/job/", code.repository, ci.run_id);
         let is_ours = job.html_url.as_ref().is_some_and(|url| url.starts_with(&page));
         self.fail_if(job.run_id != ci.run_id, "a job is of another run");
         self.fail_if(job.run_attempt != ci.attempt, "a job is of another attempt");

@@ -46,7 +46,8 @@ impl<'a> Chain<'a> {
 
     fn commit(&mut self, code: &Code) -> Step {
         let object = self.bytes(&code.commit_artifact)?;
-        let hash = Sha1::new_with_prefix(format!("commit {}\0", object.len())).chain_update(&object);
+        let hash =
+            Sha1::new_with_prefix(format!("commit {}\0", object.len())).chain_update(&object);
         let is_commit = hex::encode(hash.finalize()) == code.commit.as_str();
         self.fail_if(!is_commit, "the commit object does not hash to the commit");
         let has_tree = object.starts_with(format!("tree {}\n", code.tree).as_bytes());
@@ -90,10 +91,11 @@ impl<'a> Chain<'a> {
     }
 
     fn turn(&mut self, run: &Run) -> Step<Turn> {
-        let read = self.read(&run.native_artifact, |bytes| match turns::format_of(&run.harness) {
-            Some(format) => turns::read(format, BufReader::new(bytes), &run.session),
-            None => Err(Flaw::Partial("gang cannot read this harness's transcripts")),
-        })?;
+        let read =
+            self.read(&run.native_artifact, |bytes| match turns::format_of(&run.harness) {
+                Some(format) => turns::read(format, BufReader::new(bytes), &run.session),
+                None => Err(Flaw::Partial("gang cannot read this harness's transcripts")),
+            })?;
         let mut turns = read.map_err(|flaw| match flaw {
             Flaw::Unreadable(cause) => unreadable(cause),
             Flaw::Partial(reason) => Issue::incomplete(reason),

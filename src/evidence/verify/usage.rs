@@ -105,7 +105,8 @@ impl Chain<'_> {
         let untimely = charged.values().any(|row| !(started..=completed).contains(&row.created_at));
         self.fail_if(untimely, "a charge was made outside the phase's boundaries");
         self.incomplete_if(declared.is_empty(), "the phase declares no generation");
-        let missing: Vec<_> = declared.into_iter().filter(|id| !charged.contains_key(*id)).collect();
+        let missing: Vec<_> =
+            declared.into_iter().filter(|id| !charged.contains_key(*id)).collect();
         self.incomplete_if(!missing.is_empty(), "a generation has no charge");
         Ok(Attempt {
             record: id.clone(),
@@ -154,7 +155,8 @@ impl Chain<'_> {
             let shared = own.filter(|id| !generations.insert(*id)).count();
             let repeated = !phases.insert(&attempt.phase);
             self.edge(&attempt.record, |chain| {
-                chain.fail_if(attempt.session != attempts[0].session, "the phases' sessions differ");
+                chain
+                    .fail_if(attempt.session != attempts[0].session, "the phases' sessions differ");
                 chain.fail_if(repeated, "another record is of the same phase");
                 chain.fail_if(shared > 0, "a generation belongs to another phase too");
                 let Some(id) = &attempt.repair_of else { return Ok(()) };

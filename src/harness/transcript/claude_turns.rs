@@ -23,9 +23,20 @@ struct Step {
 
 enum Deed {
     /// Text in the user's name. A note from the harness goes on with a turn, and opens none.
-    Text { prompt: Option<String>, opens: bool },
-    Results { prompt: Option<String>, results: Vec<ToolResult> },
-    Reply { model: Option<String>, is_last: bool, calls: Vec<String>, place: Place },
+    Text {
+        prompt: Option<String>,
+        opens: bool,
+    },
+    Results {
+        prompt: Option<String>,
+        results: Vec<ToolResult>,
+    },
+    Reply {
+        model: Option<String>,
+        is_last: bool,
+        calls: Vec<String>,
+        place: Place,
+    },
     Boundary,
 }
 

@@ -27,8 +27,13 @@ pub fn read(source: impl BufRead, session: &str) -> Result<Turns, Flaw> {
             ("turn_context", _, Some(turn)) if text("turn_id") == current => {
                 turn.model = text("model");
             }
-            ("response_item", Some("function_call_output" | "custom_tool_call_output"), Some(turn)) => {
-                let place = Place { result_record: text("id"), result_end_byte, ..Place::default() };
+            (
+                "response_item",
+                Some("function_call_output" | "custom_tool_call_output"),
+                Some(turn),
+            ) => {
+                let place =
+                    Place { result_record: text("id"), result_end_byte, ..Place::default() };
                 let call = text("call_id").ok_or(UNDECODABLE)?;
                 turn.results.push(ToolResult { call, git_ids: git_ids(&payload["output"]), place });
             }
