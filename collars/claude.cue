@@ -5,6 +5,7 @@ collar: name: "Claude Code"
 collar: launch: {
 	command: "claude"
 	resume_args: ["--resume", "{{session}}"]
+	upgrade_args: ["update"]
 	home: {env: "CLAUDE_CONFIG_DIR", default: ".claude"}
 	own_env: [
 		"CLAUDECODE",
@@ -119,6 +120,7 @@ collar: primitives: {
 		params: {
 			open_turn_quiet: "60s"
 			queued_turns:    "claude-transcript"
+			session_moves:   "claude-transcript"
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}
 		}
@@ -128,5 +130,10 @@ collar: primitives: {
 
 collar: actions: {
 	erase_line: keys: ["C-u"]
+	interrupt: keys: ["Escape"]
+	clear: command: "/clear"
+	// The space keeps a final word from opening a popup that would take the Enter.
+	title: command:   "/rename {{value}} "
+	compact: command: "/compact"
 	compact: active: "^[·✢*✶✻✽] Compacting conversation"
 }

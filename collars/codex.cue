@@ -8,6 +8,7 @@ collar: launch: {
 	// instant interrupt would let mail cut off a reply.
 	args: ["--no-daemon", "--disable", "instant_interrupt"]
 	resume_args: ["resume", "{{session}}", "--cd", "{{dir}}", "--no-daemon", "--disable", "instant_interrupt"]
+	upgrade_args: ["update"]
 	home: {env: "CODEX_HOME", default: ".codex"}
 	own_env: ["CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"]
 }
@@ -59,7 +60,7 @@ collar: hooks: {
 		// The sandbox blocks tmux and gang's state, but not an MCP server. Tools that start or stop
 		// agents are not listed here, so they stay behind the harness's approval.
 		"-c", #"mcp_servers.gang={command="gang",args=["mcp"],env_vars=["GANG_AGENT_ID","GANG_AGENT_NONCE","GANG_AGENT_DIR","TMUX","TMUX_PANE"],tool_timeout_sec=120,default_tools_approval_mode="prompt"}"#,
-		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"}}"#,
+		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"},compact={approval_mode="approve"},clear={approval_mode="approve"},rehitch={approval_mode="approve"},title={approval_mode="approve"}}"#,
 	]
 	fields: {
 		event:      "/hook_event_name"
@@ -114,5 +115,10 @@ collar: primitives: {
 
 collar: actions: {
 	erase_line: keys: ["C-u"]
+	interrupt: keys: ["Escape"]
+	clear: command: "/clear"
+	// The space keeps a final word from opening a popup that would take the Enter.
+	title: command:   "/rename {{value}} "
+	compact: command: "/compact"
 	compact: active: #"^[•◦] Compacting context \([0-9]"#
 }

@@ -70,6 +70,7 @@ collar: primitives: {
 		params: {
 			open_turn_quiet: "60s"
 			queued_turns:    "claude-transcript"
+			session_moves:   "claude-transcript"
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}
 		}
@@ -79,5 +80,9 @@ collar: primitives: {
 
 collar: actions: {
 	erase_line: keys: ["C-u"]
+	interrupt: keys: ["Escape"]
+	clear: command: "/clear"
+	title: command:   "/rename {{value}}"
+	compact: command: "/compact"
 	compact: active: "^Compacting conversation"
 }

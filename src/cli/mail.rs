@@ -60,7 +60,7 @@ impl Send {
     }
 }
 
-fn announce(outcome: &Outcome, shell: &mut Shell) -> Result<()> {
+pub(super) fn announce(outcome: &Outcome, shell: &mut Shell) -> Result<()> {
     shell.out.line(format_args!("{}\t{}", outcome.id, outcome.receipt))?;
     shell.out.flush()?;
     outcome.check()?;

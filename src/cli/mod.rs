@@ -10,6 +10,7 @@ mod inspect;
 mod internal;
 mod log;
 mod mail;
+mod renew;
 mod start;
 
 use std::ffi::OsString;
@@ -75,6 +76,12 @@ enum Command {
     Log(log::Log),
     #[command(subcommand)]
     Evidence(evidence::Evidence),
+    Interrupt(renew::Interrupt),
+    Compact(renew::Compact),
+    Clear(renew::Clear),
+    Rehitch(renew::Rehitch),
+    Restore(renew::Restore),
+    Title(renew::Title),
     Rename(control::Rename),
     Tick(control::Tick),
     Teams(discover::Teams),
@@ -173,6 +180,12 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Whoami(args) => args.run(shell),
         Command::Log(args) => args.run(shell),
         Command::Evidence(args) => args.run(shell),
+        Command::Interrupt(args) => args.run(shell),
+        Command::Compact(args) => args.run(shell),
+        Command::Clear(args) => args.run(shell),
+        Command::Rehitch(args) => args.run(shell),
+        Command::Restore(args) => args.run(shell),
+        Command::Title(args) => args.run(shell),
         Command::Rename(args) => args.run(shell),
         Command::Tick(args) => args.run(shell),
         Command::Teams(args) => args.run(shell),

@@ -59,7 +59,7 @@ struct AgentOptions {
     /// The role whose brief the agent gets
     #[arg(short, long)]
     role: Option<RoleName>,
-    /// The title of the harness's conversation
+    /// The title of the harness's conversation [default: NAME@TEAM: the start of the task]
     #[arg(long, value_name = "TEXT", value_parser = title)]
     title: Option<String>,
     /// Share this agent's window, side by side, instead of making a new one
@@ -81,6 +81,8 @@ struct AgentOptions {
 impl Up {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
+        let existing = Team::find(&settings, &settings.team)?.filter(|_| !self.agent.recover);
+        existing.iter().try_for_each(Team::refuse_if_stopped)?;
         let attaches = io::stdin().is_terminal() && !self.agent.stdin;
         let hitched = self.agent.start(&settings, self.name, None)?;
         if !attaches || !hitched.agent.is_running() {

@@ -134,6 +134,7 @@ pub enum TurnBoundary {
 pub struct HookBoundary {
     pub open_turn_quiet: Option<Span>,
     pub queued_turns: Option<TranscriptFormat>,
+    pub session_moves: Option<TranscriptFormat>,
     pub status_file: Option<StatusFile>,
     /// Failure classes that mean the provider refused the content.
     #[serde(default)]

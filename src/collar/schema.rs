@@ -39,6 +39,8 @@ pub struct Launch {
     #[serde(default)]
     pub own_env: Vec<String>,
     pub home: Option<Home>,
+    /// The arguments with which the harness updates itself.
+    pub upgrade_args: Option<Vec<Arg>>,
 }
 
 /// Where a harness keeps its own files.
@@ -109,7 +111,11 @@ pub struct HookFields {
 #[serde(deny_unknown_fields)]
 pub struct Actions {
     pub erase_line: Option<Keys>,
+    pub interrupt: Option<Keys>,
     pub compact: Option<Compact>,
+    pub clear: Option<SlashCommand>,
+    /// Its command takes the title as `{{value}}`.
+    pub title: Option<SlashCommand>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -120,7 +126,14 @@ pub struct Keys {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct SlashCommand {
+    pub command: Template,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Compact {
+    pub command: Option<Template>,
     /// Matches above the composer while a compaction runs.
     pub active: Option<Pattern>,
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::collar::{Collar, Pattern};
+use crate::collar::{Collar, Keys, Pattern};
 use crate::error::{Error, Result};
-use crate::model::agent::Agent;
+use crate::model::agent::{Agent, Errand};
 
 /// A literal carriage return, which unlike a named key means the same to every tmux.
 pub const ENTER: &str = "\r";
@@ -65,6 +65,31 @@ pub fn paste(text: &str, submit: bool) -> Vec<u8> {
 /// Keys that clear so many lines and the breaks between them; `None` if the collar knows none.
 pub fn erase(collar: &Collar, lines: usize) -> Option<Vec<u8>> {
     const MOST_LINES: usize = 100;
-    let keys: Vec<u8> = collar.actions.erase_line.as_ref()?.keys.iter().map(|key| key.0).collect();
-    Some(keys.repeat(2 * lines.min(MOST_LINES))).filter(|keys| !keys.is_empty())
+    Some(bytes(collar.actions.erase_line.as_ref())?.repeat(2 * lines.min(MOST_LINES)))
+}
+
+pub fn interrupt(collar: &Collar) -> Result<Vec<u8>> {
+    bytes(collar.actions.interrupt.as_ref()).ok_or_else(|| unsupported("interrupt"))
+}
+
+fn bytes(keys: Option<&Keys>) -> Option<Vec<u8>> {
+    Some(keys?.keys.iter().map(|key| key.0).collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
+}
+
+/// The harness's own command for an errand.
+pub fn command(collar: &Collar, errand: &Errand) -> Result<String> {
+    let actions = &collar.actions;
+    let (action, template, value) = match errand {
+        Errand::Compact => {
+            ("compact", actions.compact.as_ref().and_then(|a| a.command.as_ref()), "")
+        }
+        Errand::Clear => ("clear", actions.clear.as_ref().map(|action| &action.command), ""),
+        Errand::Title(title) => ("title", actions.title.as_ref().map(|a| &a.command), &**title),
+    };
+    template.ok_or_else(|| unsupported(action))?.fill(&[("value", value)])
+}
+
+fn unsupported(action: &str) -> Error {
+    Error::refused(format!("the agent's collar has no `{action}` action"))
+        .hint("if the harness can do this, add the action with an overlay in GANG_COLLARS")
 }

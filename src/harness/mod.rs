@@ -10,6 +10,7 @@ pub mod transcript;
 
 use crate::collar::{BusyReader, Collar, DialogReader, PermissionHook, ReadySign, SubmitMethod};
 use crate::model::machine::{Ready, Rules};
+use crate::model::observation::Happening::CompactionFinished;
 
 pub fn rules(collar: &Collar) -> Rules {
     let primitives = &collar.primitives;
@@ -28,6 +29,7 @@ pub fn rules(collar: &Collar) -> Rules {
         parks_prompts: boundary.is_some_and(|boundary| boundary.queued_turns.is_some()),
         open_turn_quiet: boundary.and_then(|boundary| Some(boundary.open_turn_quiet?.0)),
         permission_blocks: dialog.permission_hook == PermissionHook::Blocks,
+        reports_compaction: collar.hooks.events.values().any(|&e| e == CompactionFinished),
         wedge_after: busy.wedge_after.0,
     }
 }

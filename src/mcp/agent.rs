@@ -17,7 +17,7 @@ use crate::model::agent::Agent;
 use crate::model::body::Body;
 use crate::model::id::AgentName;
 use crate::model::mail::Outcome;
-use crate::model::text::option_value;
+use crate::model::text::{option_value, title};
 use crate::model::time::{Span, When};
 use crate::os::Environment;
 use crate::team::{self, Settings, Team};
@@ -92,6 +92,34 @@ struct Hitch {
     dir: Option<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OptionalNote {
+    /// One line: where your saved state is, and what to do next.
+    note: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Note {
+    /// One line: where your saved state is, and what to do next.
+    note: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Title {
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Interrupt {
+    name: String,
+    /// Mailed to it once it has stopped.
+    message: Option<String>,
+}
+
 #[tool_router]
 impl Tools {
     #[tool(description = "Mail a teammate. Resend only if the receipt is `failed`.")]
@@ -152,6 +180,51 @@ impl Tools {
             let timeout = parse::<Span>(args.timeout.as_deref().unwrap_or("30s"))?;
             let timeout = timeout.0.to_std().unwrap_or_default().min(LONGEST_WAIT);
             team.wait(&parse(&args.name)?, timeout).map(|()| "idle".into())
+        })
+        .await
+    }
+
+    #[tool(description = "Compact your context once you end this turn.")]
+    async fn compact(&self, Parameters(args): Parameters<OptionalNote>) -> CallToolResult {
+        self.call(move |team, _| {
+            let note = args.note.as_deref().map(Body::new).transpose()?;
+            Ok(team.compact(None, note)?.summary().into())
+        })
+        .await
+    }
+
+    #[tool(description = "Start your conversation afresh once you end this turn.")]
+    async fn clear(&self, Parameters(args): Parameters<Note>) -> CallToolResult {
+        self.call(move |team, _| Ok(team.clear(Body::new(&args.note)?)?.summary().into())).await
+    }
+
+    #[tool(description = "Restart your harness once you end this turn.")]
+    async fn rehitch(&self, Parameters(args): Parameters<Note>) -> CallToolResult {
+        self.call(move |team, _| Ok(team.rehitch(Body::new(&args.note)?, false)?.summary().into()))
+            .await
+    }
+
+    // A tool of its own, because it installs software and so must not be approved in advance.
+    #[tool(description = "Update your harness, then restart it once you end this turn.")]
+    async fn rehitch_upgrade(&self, Parameters(args): Parameters<Note>) -> CallToolResult {
+        self.call(move |team, _| Ok(team.rehitch(Body::new(&args.note)?, true)?.summary().into()))
+            .await
+    }
+
+    #[tool(description = "Name your conversation.")]
+    async fn title(&self, Parameters(args): Parameters<Title>) -> CallToolResult {
+        self.call(move |team, caller| {
+            team.title(caller, title(&args.text).map_err(Error::usage)?).map(|_| "queued".into())
+        })
+        .await
+    }
+
+    #[tool(description = "Stop an agent's turn.", annotations(destructive_hint = true))]
+    async fn interrupt(&self, Parameters(args): Parameters<Interrupt>) -> CallToolResult {
+        self.call(move |team, _| {
+            let reason = args.message.as_deref().map(Body::new).transpose()?;
+            let outcome = team.interrupt(&team.agent(&parse(&args.name)?)?, reason)?;
+            outcome.as_ref().map_or(Ok("stopped".into()), receipt)
         })
         .await
     }

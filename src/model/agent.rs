@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::id::{AgentName, CollarName, HitchId, MessageId, PaneId, RoleName, Token};
 use super::mail::{Receipt, Sender};
 use super::observation::{Failure, Happening};
+use super::renewal::Renewal;
 use super::text::sha256;
 use super::time::Time;
 use super::witness::{Seal, Trace};
@@ -187,6 +188,15 @@ pub struct Sent {
     pub since: Time,
 }
 
+/// One of the harness's own commands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    Compact,
+    Clear,
+    Title(String),
+}
+
 /// The one submit in flight. It is stored before anything is typed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Submit {
@@ -195,6 +205,8 @@ pub struct Submit {
     /// The pane's gate when the composer was seen free.
     pub gate: String,
     pub mail: Vec<Sent>,
+    /// What it is, if it is not mail.
+    pub errand: Option<Errand>,
     /// Shown by a harness that queues the submit. Absent if only a hook may vouch for it.
     pub queue_tag: Option<String>,
     pub trace: Trace,
@@ -234,6 +246,26 @@ pub struct Outage {
     pub escalated: bool,
 }
 
+/// A request to stop the running turn.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interrupt {
+    /// When it was made, or the keys were last pressed.
+    pub since: Time,
+    pub presses: u32,
+    /// The turn that they were pressed in.
+    pub turn: Option<Turn>,
+}
+
+/// Where a pane is in its session, so that it can be put there again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Seat {
+    pub window: u32,
+    pub index: u32,
+    pub window_name: String,
+    /// The whole window's, as tmux writes it.
+    pub layout: String,
+}
+
 /// What was last learnt from one run of the harness. A restart forgets all of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -241,6 +273,9 @@ pub struct Live {
     pub turns: Turns,
     pub submit: Option<Submit>,
     pub echo: Option<Echo>,
+    pub interrupt: Option<Interrupt>,
+    /// Why the last title was not set.
+    pub title_failure: Option<String>,
     pub last_hook: Option<(Happening, Time)>,
     /// Since when the harness has been about to ask for permission.
     pub asking: Option<Time>,
@@ -268,12 +303,17 @@ pub struct Agent {
     pub failure: Option<String>,
     pub failures: u32,
     pub pane: Option<Pane>,
+    pub seat: Option<Seat>,
     /// Whether the last command that had to check its processes could not see them.
     pub processes_hidden: bool,
     pub boot: Boot,
     pub session: Option<Session>,
     /// Earlier conversations, whose late hooks are ignored.
     pub retired_sessions: VecDeque<String>,
+    /// The latest compaction, clear or rehitch.
+    pub renewal: Option<Renewal>,
+    /// A title that has yet to be typed.
+    pub title_due: Option<String>,
     pub verdict: Verdict,
     pub live: Live,
     /// Mail that is `accepted` or `unverified`, which a late hook can still prove delivered.
@@ -304,10 +344,13 @@ impl Agent {
             failure: None,
             failures: 0,
             pane: None,
+            seat: None,
             processes_hidden: false,
             boot,
             session: None,
             retired_sessions: VecDeque::new(),
+            renewal: None,
+            title_due: None,
             verdict: Verdict::default(),
             live: Live::default(),
             awaited: Vec::new(),

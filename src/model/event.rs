@@ -6,6 +6,7 @@ use super::agent::{Activity, Agent, Basis};
 use super::id::{AgentName, CollarName, HitchId, PaneId};
 use super::mail::Envelope;
 use super::reading::Reading;
+use super::renewal::Renewal;
 use super::time::Time;
 use super::words;
 
@@ -22,6 +23,30 @@ words! {
         DropStarted = "drop_started",
         DropFinished = "drop_finished",
         DownFailed = "down_failed",
+        Restored = "restored",
+        CompactionRequested = "compaction_requested",
+        CompactionWaiting = "compaction_waiting",
+        CompactionSubmitted = "compaction_submitted",
+        CompactionCompleted = "compaction_completed",
+        CompactionFailed = "compaction_failed",
+        CompactionUnverified = "compaction_unverified",
+        CompactionCancelled = "compaction_cancelled",
+        ClearRequested = "clear_requested",
+        ClearWaiting = "clear_waiting",
+        ClearSubmitted = "clear_submitted",
+        ClearCompleted = "clear_completed",
+        ClearFailed = "clear_failed",
+        ClearUnverified = "clear_unverified",
+        ClearCancelled = "clear_cancelled",
+        RehitchRequested = "rehitch_requested",
+        RehitchWaiting = "rehitch_waiting",
+        RehitchStarted = "rehitch_started",
+        RehitchCompleted = "rehitch_completed",
+        RehitchFailed = "rehitch_failed",
+        RehitchAttention = "rehitch_attention",
+        RehitchCancelled = "rehitch_cancelled",
+        InterruptRequested = "interrupt_requested",
+        InterruptCompleted = "interrupt_completed",
         SendQueued = "send_queued",
         SendCancelled = "send_cancelled",
         InputStarted = "input_started",
@@ -122,6 +147,7 @@ event_fields! {
     activity: Activity,
     deadline: Time,
     envelope: Box<Envelope>,
+    compaction: Box<Renewal>,
     readings: Vec<Reading>,
     native_event: String,
     fingerprint: String,

@@ -8,6 +8,7 @@ pub mod machine;
 pub mod mail;
 pub mod observation;
 pub mod reading;
+pub mod renewal;
 pub mod text;
 pub mod time;
 pub mod witness;

@@ -44,6 +44,10 @@ pub struct Signal {
     pub seals: Vec<Seal>,
     pub failure: Option<Failure>,
     pub background_tasks: Option<usize>,
+    /// The agent's session, if its transcript says that the conversation went on in this one.
+    pub continues: Option<String>,
+    /// The whole payload of a prompt that may be someone else's, to show why it was ignored.
+    pub payload: Option<String>,
 }
 
 impl Signal {
@@ -62,6 +66,8 @@ impl Signal {
             seals: Vec::new(),
             failure: None,
             background_tasks: None,
+            continues: None,
+            payload: None,
         }
     }
 }

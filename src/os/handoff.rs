@@ -39,6 +39,8 @@ pub struct Handoff {
 
 impl Handoff {
     pub fn create(path: PathBuf) -> Result<Self> {
+        // A gang that was killed leaves its pipe behind; if it cannot go, the next call says why.
+        fs::remove_file(&path).ok();
         mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR)
             .context(format_args!("create {}", path.display()))?;
         Ok(Self { path })

@@ -158,6 +158,17 @@ impl TeamDir {
         file::save(&self.receipt_path(&outcome.id), outcome, Survive::PowerLoss)
     }
 
+    /// Where the payload of the last prompt that was rejected as not this agent's is kept.
+    pub fn foreign_submit(&self, id: &HitchId) -> PathBuf {
+        self.path.join(format!("foreign-submits/{id}.json"))
+    }
+
+    pub fn keep_foreign_submit(&self, id: &HitchId, payload: &str) -> Result<()> {
+        file::make_dir(&self.path.join("foreign-submits"))?;
+        let path = self.foreign_submit(id);
+        file::Draft::write(&path, payload.as_bytes(), Survive::Crash)?.publish().map(drop)
+    }
+
     /// A record that a power cut damaged described a timer that is gone too.
     pub fn watchdog(&self) -> Option<Watchdog> {
         file::load(&self.path.join("watchdog.json")).ok().flatten()

@@ -138,8 +138,11 @@ impl<'a> Desk<'a> {
     /// Each write here is safe to repeat, and the agent's record, which would stop the repeat,
     /// comes last. So a crash at any point loses nothing.
     pub fn commit(&mut self) -> Result<()> {
-        let Effects { events, outcomes, notices } = mem::take(&mut self.effects);
+        let Effects { events, outcomes, notices, foreign_submit } = mem::take(&mut self.effects);
         let (team, inbox) = (self.team, self.dir.inbox());
+        foreign_submit
+            .iter()
+            .try_for_each(|text| team.dir.keep_foreign_submit(&self.agent.id, text))?;
         team.log().append(&events)?;
         for notice in notices {
             let attended = notice.unless_attended.as_ref().map(|id| inbox.is_attended(id));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use chrono::Utc;
 
-use super::launch::{Prepared, models, utf8};
+use super::launch::{Prepared, models, new_nonce, utf8};
 use super::post::Stay;
 use super::{Caller, Settings, Team, roles};
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::model::event::{Event, EventKind, FileRef};
 use crate::model::id::{AgentName, CollarName, HitchId, MessageId, RoleName, Token};
 use crate::model::mail::{Content, Envelope, Header, Office, Outcome, Purpose, Receipt};
 use crate::model::observation::Sight;
-use crate::model::text::sha256;
+use crate::model::text::{excerpt, sha256};
 use crate::store::Attendance;
 use crate::tmux::{Occupant, Place};
 
@@ -110,25 +110,25 @@ impl<'a> Team<'a> {
         let mut desk = self.desk_of(&agent)?;
         match desk.look()? {
             Sight::Live(view) => {
-                if let Some(mark) = desk.machine().recover(&view, Token::random())?
-                    && !desk.write(&view, input::ENTER.as_bytes(), &mark)?
-                {
-                    desk.machine().release_submit();
+                if let Some(mark) = desk.machine().recover(&view, Token::random())? {
+                    desk.submit(&view, input::ENTER.as_bytes(), &mark)?;
                 }
                 desk.commit()?;
             }
             Sight::Lost(why) | Sight::Unreachable(why) => {
                 desk.commit()?;
                 return Err(Error::attention(format!("{name} cannot be recovered: {why}"))
-                    .hint(format!("run `gang drop {name}` and hitch it again")));
+                    .hint(format!("`gang restore {name}` starts its harness again")));
             }
         }
         drop(desk);
         self.settle_input(&agent.id)?;
-        self.conclude(&agent.id, &agent.boot.opener, None, Vec::new())
+        let clear = agent.renewing().filter(|renewal| renewal.is_doubtful_clear());
+        let opener = clear.map_or(&agent.boot.opener, |clear| &clear.note);
+        self.conclude(&agent.id, opener, None, Vec::new())
     }
 
-    fn conclude(
+    pub(super) fn conclude(
         &self,
         id: &HitchId,
         opener: &MessageId,
@@ -182,7 +182,7 @@ impl<'a> Team<'a> {
             Error::refused(format!("team `{}` already has an agent named `{name}`", self.name));
         error.hint(match self.agent(name).map(|agent| agent.status) {
             Ok(Status::Failed) | Err(_) => {
-                format!("it has failed; `gang drop {name}` frees the name")
+                format!("it has failed; `gang restore {name}` brings it back, and `gang drop {name}` frees the name")
             }
             Ok(_) => format!("`gang attach {name}` shows it; or choose another name"),
         })
@@ -268,18 +268,20 @@ impl Plan {
             model: hitch.model.clone(),
             effort: hitch.effort.clone(),
             role: hitch.role.clone(),
-            title: hitch.title.clone(),
+            title: Some(hitch.title.clone().unwrap_or_else(|| automatic_title(settings, hitch))),
             native_home: harness::launch::home(&collar, &settings.env),
         };
-        let (nonce, now) = (hex::encode(rand::random::<[u8; 32]>()), Utc::now());
+        let (nonce, now) = (new_nonce(), Utc::now());
         let boot = Boot::new(MessageId::random("msg"), hitch.resume.clone());
         let hitcher = caller.agent();
         let agent = Agent {
             hitched_by: hitcher.map(|hitcher| hitcher.id.clone()),
             lead: hitcher.is_none() && hitch.role.as_ref().is_some_and(|r| r.as_str() == "lead"),
+            title_due: collar.actions.title.as_ref().and(profile.title.clone()),
             ..Agent::new(hitch.name.clone(), profile, boot, &nonce, now)
         };
-        let prepared = Prepared::new(settings, &collar, &agent, &standing)?;
+        let prepared =
+            Prepared::new(settings, &collar, &agent, hitch.resume.as_deref(), &standing)?;
         check_effort(settings, &agent.profile, warnings)?;
 
         let (from, purpose, message) = match &hitch.task {
@@ -301,6 +303,12 @@ impl Plan {
         let instructions = prepared.prompt().map(vouch).into_iter().collect();
         Ok(Self { agent, nonce, prepared, opener, instructions })
     }
+}
+
+fn automatic_title(settings: &Settings, hitch: &Hitch) -> String {
+    let line = hitch.task.as_ref().and_then(|task| task.as_str().trim().lines().next());
+    let task = line.map(|line| format!(": {}", excerpt(line, 40))).unwrap_or_default();
+    format!("{}@{}{task}", hitch.name, settings.team)
 }
 
 /// A harness given an effort that its model lacks says nothing and uses another.

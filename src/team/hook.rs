@@ -44,6 +44,13 @@ impl Team<'_> {
             return Ok(());
         };
         signal.emitter = visible.then(process::invoker).flatten();
+        let bound = agent.session.as_ref();
+        let other = bound.filter(|bound| signal.session.as_ref().is_some_and(|id| *id != bound.id));
+        let moved = other.filter(|bound| harness::transcript::moved(&collar, bound, &signal));
+        signal.continues = moved.map(|bound| bound.id.clone());
+        if signal.happening == Happening::TurnStarted && (other.is_some() || signal.subagent) {
+            signal.payload = Some(String::from_utf8_lossy(payload).into_owned());
+        }
         let dir = self.dir.agent(&agent.id);
         dir.post_signal(&signal)?;
         // The dialog opens only once this hook returns. A sender that has already seen a free

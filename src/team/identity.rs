@@ -31,6 +31,10 @@ impl Caller {
         }
     }
 
+    pub fn is(&self, agent: &Agent) -> bool {
+        self.agent().is_some_and(|caller| caller.id == agent.id)
+    }
+
     pub fn actor(&self) -> Actor {
         self.agent().map_or(Actor::OperatorShell, |agent| Actor::Agent {
             name: agent.name.clone(),

@@ -37,9 +37,16 @@ impl Prepared {
         settings: &Settings,
         collar: &Collar,
         agent: &Agent,
+        resume: Option<&str>,
         standing: &Standing,
     ) -> Result<Self> {
-        let (profile, gang, env) = (&agent.profile, gang_path()?, inherited(settings)?);
+        let (profile, gang, mut env) = (&agent.profile, gang_path()?, inherited(settings)?);
+        // Its conversation is where the harness kept its files when the agent was hitched.
+        if let Some((home, own)) = collar.launch.home.as_ref().zip(profile.native_home.as_ref())
+            && launch::home(collar, &env).as_ref() != Some(own)
+        {
+            env.insert(home.env.clone().into(), own.into());
+        }
         let setting = collar.options.permission_profile.as_ref().map(|option| &option.setting);
         let prompt_file =
             settings.root.team(&settings.team).agent(&agent.id).path.join(PROMPT_FILE);
@@ -47,7 +54,7 @@ impl Prepared {
             collar,
             profile,
             gang: &gang,
-            resume: agent.boot.resume.as_deref(),
+            resume,
             prompt_file: &prompt_file,
             permission_profile: setting.map(|name| settings.word(name)).transpose()?.flatten(),
             extra: settings.launch_args.get(&profile.collar).map_or(&[], Vec::as_slice),
@@ -178,8 +185,18 @@ pub(super) fn utf8(path: &Path) -> Result<&str> {
 
 /// What the harness's own catalog lists.
 pub fn models(settings: &Settings, name: &CollarName) -> Result<Vec<Model>> {
-    let (collar, env) = (settings.collars().get_checked(name)?, inherited(settings)?);
-    let mut harness = Command::new(launch::program(&collar, &gang_path()?, &env, Path::new("."))?);
-    harness.env_clear().envs(env);
-    catalog::models(&collar, harness)
+    let collar = settings.collars().get_checked(name)?;
+    catalog::models(&collar, harness_command(settings, &collar, Path::new("."))?)
+}
+
+/// The harness's program outside any pane, with no arguments and no agent's identity.
+pub(super) fn harness_command(settings: &Settings, collar: &Collar, dir: &Path) -> Result<Command> {
+    let env = inherited(settings)?;
+    let mut harness = Command::new(launch::program(collar, &gang_path()?, &env, dir)?);
+    harness.env_clear().envs(env).current_dir(dir);
+    Ok(harness)
+}
+
+pub(super) fn new_nonce() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
 }

@@ -62,6 +62,7 @@ impl Desk<'_> {
                 let collar = self.team.collar(agent)?;
                 let view = screen::read(&collar, &capture, taken)?;
                 let resting = agent.live.turns.open.is_some() && screen::is_resting(&collar, agent);
+                self.agent.seat = Some(capture.seat);
                 self.painted = if capture.dressed { capture.label } else { String::new() };
                 Sight::Live(View { resting, ..view })
             }

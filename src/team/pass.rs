@@ -7,13 +7,14 @@ use super::Team;
 use super::desk::Desk;
 use crate::error::{Error, Result};
 use crate::harness::input;
-use crate::model::agent::Agent;
+use crate::model::agent::{Agent, Errand};
 use crate::model::id::{HitchId, Token};
 use crate::model::machine::{Hold, Step, Typed, Wait};
 use crate::model::mail::{Envelope, Header};
 use crate::model::observation::{Sight, View};
 use crate::model::time::{millis, seconds};
 use crate::model::witness::{Trace, seals};
+use crate::os::child::DETACHED;
 
 /// More messages join a prompt only while it stays under this size.
 const BATCH_BYTES: usize = 64 << 10;
@@ -71,6 +72,21 @@ impl Desk<'_> {
             match self.machine().plan(&view) {
                 Step::Wait(wait) => return Ok(wait),
                 Step::Type(mail) => self.type_mail(mail, &view)?,
+                Step::Command(errand) => self.type_command(errand, &view)?,
+                Step::Interrupt => {
+                    let keys = input::interrupt(&*self.team.collar(&self.agent)?)?;
+                    if self.write(&view, &keys, &view.input.mark)? {
+                        self.machine().pressed_interrupt();
+                    }
+                }
+                Step::Restart if self.team.settings.variable(DETACHED).is_some() => {
+                    self.restart()?
+                }
+                // Any other process may be one of those that the restart ends.
+                Step::Restart => {
+                    self.team.nudge(&self.agent.id)?;
+                    return Ok(Wait { hold: Some(Hold::Renewing), again: Some(millis(100)) });
+                }
                 Step::Enter { mark } => drop(self.write(&view, input::ENTER.as_bytes(), &mark)?),
                 Step::Erase { lines } => {
                     if let Some(keys) = input::erase(&*self.team.collar(&self.agent)?, lines) {
@@ -101,7 +117,26 @@ impl Desk<'_> {
         }
         let typed = Typed { id: Token::random(), mail, trace: Trace::of(&text) };
         let mark = self.machine().begin_submit(typed, view);
-        if !self.write(view, &input::paste(&text, !self.reads_back()), &mark)? {
+        self.submit(view, &input::paste(&text, !self.reads_back()), &mark)
+    }
+
+    fn type_command(&mut self, errand: Errand, view: &View) -> Result<()> {
+        let command = input::command(&*self.team.collar(&self.agent)?, &errand);
+        let command = match command {
+            Ok(command) => command,
+            // The collar has been edited since the request.
+            Err(error) => {
+                self.machine().refuse_errand(&errand, &error.message);
+                return Ok(());
+            }
+        };
+        let mark = self.machine().begin_errand(errand, Token::random(), &command, view);
+        self.submit(view, &input::paste(&command, false), &mark)
+    }
+
+    /// The first write of a submit. If the pane has changed, it is as if it had never been planned.
+    pub fn submit(&mut self, view: &View, bytes: &[u8], mark: &str) -> Result<()> {
+        if !self.write(view, bytes, mark)? {
             self.machine().release_submit();
         }
         Ok(())
@@ -123,7 +158,7 @@ impl Desk<'_> {
     }
 
     /// Stores the intent, and only then writes. Returns whether the pane was still as seen.
-    pub fn write(&mut self, view: &View, bytes: &[u8], mark: &str) -> Result<bool> {
+    fn write(&mut self, view: &View, bytes: &[u8], mark: &str) -> Result<bool> {
         self.commit()?;
         let pane =
             self.agent.pane.as_ref().ok_or_else(|| Error::failed("the agent has no pane"))?;

@@ -107,7 +107,7 @@ impl Team<'_> {
             let why = to.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
             let error = Error::refused(format!("{name} is {}{why}", to.status));
             Err(match to.status {
-                Status::Failed => error.hint(format!("run `gang drop {name}` and hitch it again")),
+                Status::Failed => error.hint(format!("`gang restore {name}` brings it back")),
                 _ => error,
             })
         } else if to.boot.opened == Receipt::Unverified {

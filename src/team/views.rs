@@ -1,5 +1,8 @@
 //! What the team looks like now, in the shapes that commands and tools print.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use chrono::Utc;
 use serde::Serialize;
 
@@ -11,6 +14,7 @@ use crate::model::id::{AgentName, HitchId, MessageId};
 use crate::model::machine::Hold;
 use crate::model::mail::{Header, Purpose, Sender};
 use crate::model::observation::{Composer, Sight};
+use crate::model::renewal::{Method, Renewal};
 use crate::model::text::{excerpt, is_unprintable};
 use crate::model::time::{Time, rfc3339};
 use crate::model::words;
@@ -62,6 +66,11 @@ pub struct Row {
     pub session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_outage: Option<Outage>,
+    /// The latest compaction, clear or rehitch, under that name.
+    #[serde(flatten)]
+    pub renewal: BTreeMap<Method, Renewal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub foreign_submit: Option<PathBuf>,
     /// The whole record, for views that explain more. Absent if it is damaged.
     #[serde(skip)]
     pub agent: Option<Agent>,
@@ -84,6 +93,12 @@ impl Row {
                 ("session", self.session_id.clone()),
             ]);
         }
+        for Renewal { id, method, phase, reason, .. } in self.renewal.values() {
+            let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            facts.push((method.as_str(), Some(format!("{id} {phase}{why}"))));
+        }
+        let foreign = self.foreign_submit.as_ref().map(|path| path.display().to_string());
+        facts.push(("rejected submit", foreign));
         facts
             .into_iter()
             .filter_map(|(what, fact)| Some((what, excerpt(&fact?, usize::MAX))))
@@ -111,6 +126,8 @@ impl From<Observed> for Row {
             configured_effort: profile.effort.clone(),
             session_id: agent.session.as_ref().map(|session| session.id.clone()),
             input_outage: agent.live.outage.clone(),
+            renewal: agent.renewal.iter().map(|it| (it.method, it.clone())).collect(),
+            foreign_submit: None,
             agent: Some(agent),
         }
     }
@@ -134,6 +151,8 @@ impl From<Damaged> for Row {
             configured_effort: None,
             session_id: None,
             input_outage: None,
+            renewal: BTreeMap::new(),
+            foreign_submit: None,
             agent: None,
         }
     }
@@ -183,7 +202,9 @@ impl Team<'_> {
 
     pub fn status(&self, agent: Agent) -> Result<Row> {
         let gone = super::desk::dropped(&agent);
-        self.refresh(vec![agent])?.pop().map(Row::from).ok_or(gone)
+        let foreign_submit = Some(self.dir.foreign_submit(&agent.id));
+        let row = self.refresh(vec![agent])?.pop().map(Row::from).ok_or(gone)?;
+        Ok(Row { foreign_submit: foreign_submit.filter(|path| path.exists()), ..row })
     }
 
     pub fn queue(&self, only: Option<&AgentName>, limit: usize) -> Result<Listing<QueueRow>> {

@@ -41,10 +41,12 @@ impl Team<'_> {
     }
 }
 
-fn outcome(Passed { agent, mail_is_due, .. }: &Passed, timed_out: bool) -> Option<Result<()>> {
+fn outcome(Passed { agent, mail_is_due, wait }: &Passed, timed_out: bool) -> Option<Result<()>> {
     let (name, activity) = (&agent.name, agent.verdict.activity);
-    let pending =
-        *mail_is_due || agent.awaited.iter().any(|sent| sent.receipt == Receipt::Accepted);
+    let pending = *mail_is_due
+        || agent.live.submit.is_some()
+        || agent.title_is_due() && wait.hold.is_some()
+        || agent.awaited.iter().any(|sent| sent.receipt == Receipt::Accepted);
     let why = agent.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
     let error = if agent.status == Status::Active && activity == Activity::Idle && !pending {
         return Some(Ok(()));

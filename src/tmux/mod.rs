@@ -3,6 +3,7 @@
 mod dress;
 mod input;
 mod panes;
+mod seat;
 mod survey;
 mod syntax;
 

@@ -20,6 +20,8 @@ pub enum Place {
     NewSession,
     /// At this index, or where tmux likes.
     Window(Option<u32>),
+    /// In this pane, in place of its program.
+    Again(Pane),
     Split {
         beside: PaneId,
         vertical: bool,
@@ -87,6 +89,7 @@ impl Tmux {
         let (team, name) = (new.team.as_str(), new.name.as_str());
         let window;
         let mut create = match new.place {
+            Place::Again(pane) => return self.respawn(pane, new.argv),
             Place::NewSession => {
                 [&["new-session", "-s", team, "-n", name], &DETACHED_SIZE[..]].concat()
             }
@@ -128,6 +131,18 @@ impl Tmux {
         let keep = set("remain-on-exit", "on");
         self.run(&[keep, set("@gang_hitch", new.hitch.as_str()), set("@gang_name", name)])?.ok()?;
         Ok(spawned)
+    }
+
+    fn respawn(&self, pane: &Pane, argv: &[&str]) -> Result<Spawned> {
+        let (id, format) = (pane.id.as_str(), format!("{IDENTITY} #{{socket_path}}"));
+        let again = [
+            [&["respawn-pane", "-k", "-t", id, "--"], argv].concat(),
+            // The old run's title would pass for the new one's sign that it is ready.
+            vec!["select-pane", "-t", id, "-T", "#{host}"],
+            vec!["display-message", "-p", "-t", id, &format],
+        ];
+        let reply = self.run(&[syntax::only_for(pane, &again)])?.ok()?;
+        parse_spawned(&reply).ok_or_else(|| Error::failed("the agent's pane has been closed"))
     }
 
     pub fn close(&self, panes: &[Pane]) -> Result<()> {

@@ -4,15 +4,16 @@ use std::fmt::Write;
 
 use super::{Tmux, syntax};
 use crate::error::{Error, Result};
-use crate::model::agent::Pane;
+use crate::model::agent::{Pane, Seat};
 use crate::model::id::Token;
 use crate::model::observation::{Cursor, InputState};
 
-/// The title and the command come from the program, so each has a line to itself.
+/// These come from the program or from a person, so each has a line to itself.
+const OWN_LINES: [&str; 3] = ["#{pane_current_command}", "#{pane_title}", "#{window_name}"];
 const FACTS: &str = "#{@gang_server}/#{pane_id}/#{pane_pid} \
     #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{pane_width} \
     #{cursor_x} #{cursor_y} #{cursor_flag} #{pane_input_off} #{@gang_gate} #{@gang_mark} \
-    #{@gang_label} #{!=:#{pane_title},#{host}} \
+    #{@gang_label} #{window_index} #{pane_index} #{window_layout} #{!=:#{pane_title},#{host}} \
     #{&&:#{m:*@gang_label*,#{window-status-format}},#{m:*@gang_label*,#{window-status-current-format}}}";
 
 const NO_STATUS: &str = "closed its terminal";
@@ -36,6 +37,7 @@ pub struct Capture {
     pub title: Option<String>,
     pub input: InputState,
     pub label: String,
+    pub seat: Seat,
     /// Whether the window's tabs show the label.
     pub dressed: bool,
 }
@@ -64,8 +66,8 @@ impl Tmux {
             let show = |format| vec!["display-message", "-p", "-t", pane.id.as_str(), format];
             let capture = vec!["capture-pane", "-p", "-e", "-t", pane.id.as_str()];
             // A pane that is gone fails only its own line.
-            let line =
-                [show(&heading), show("#{pane_current_command}"), show("#{pane_title}"), capture];
+            let [command, title, window] = OWN_LINES.map(show);
+            let line = [show(&heading), command, title, window, capture];
             writeln!(script, "{}", syntax::script(&line)).ok();
         }
         let reply = self.ask(&mut self.command(&[vec!["source-file", "-"]])?, script.as_bytes())?;
@@ -93,7 +95,7 @@ impl Tmux {
 }
 
 fn parse(pane: &Pane, section: &str) -> Option<Look> {
-    let mut lines = section.splitn(4, '\n');
+    let mut lines = section.splitn(5, '\n');
     let mut facts = lines.next()?.split(' ');
     let mut fact = || facts.next();
     let (server, identity) = fact()?.split_once('/')?;
@@ -120,8 +122,12 @@ fn parse(pane: &Pane, section: &str) -> Option<Look> {
         mark: fact()?.to_owned(),
         command: lines.next()?.to_owned(),
     };
-    let (label, titled, dressed) = (fact()?.to_owned(), fact()? == "1", fact()? == "1");
+    let label = fact()?.to_owned();
+    let (window, index, layout) =
+        (fact()?.parse().ok()?, fact()?.parse().ok()?, fact()?.to_owned());
+    let (titled, dressed) = (fact()? == "1", fact()? == "1");
     let title = Some(lines.next()?.to_owned()).filter(|_| titled);
+    let seat = Seat { window, index, layout, window_name: lines.next()?.to_owned() };
     let screen = lines.next()?.to_owned();
-    Some(Look::Live(Capture { screen, width, title, input, label, dressed }))
+    Some(Look::Live(Capture { screen, width, title, input, label, seat, dressed }))
 }

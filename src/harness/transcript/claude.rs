@@ -26,6 +26,7 @@ pub(super) struct Record {
     prompt_source: Option<String>,
     operation: Option<String>,
     pub message: Option<Message>,
+    continued_in_session_id: Option<String>,
     attachment: Option<Attachment>,
 }
 
@@ -64,6 +65,15 @@ pub fn note(record: &[u8]) -> Option<Note> {
         "queue-operation" => (record.operation? == "popAll").then_some(Note::Withdrawn),
         _ => None,
     }
+}
+
+/// The session that the conversation moved to, unless something was said here afterwards.
+pub fn continued_in(records: &[u8]) -> Option<String> {
+    let lines = records.rsplit(|&byte| byte == b'\n');
+    let mut records = lines.filter_map(|line| serde_json::from_slice::<Record>(line).ok());
+    let last =
+        records.find(|record| matches!(&*record.kind, "continued-in" | "user" | "assistant"));
+    last?.continued_in_session_id.filter(|id| !id.contains('/'))
 }
 
 fn text(content: &Value) -> String {

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use crate::collar::{Collar, TranscriptFormat};
 use crate::model::agent::Session;
-use crate::model::observation::Note;
+use crate::model::observation::{Note, Signal};
 
 /// The most that is read at once. It holds a largest message several times over.
 const WINDOW: u64 = 8 << 20;
@@ -41,6 +41,23 @@ pub fn follow(collar: &Collar, session: &mut Session) -> Vec<Note> {
     }
     session.offset = Some(piece.end);
     notes
+}
+
+/// Whether the transcripts record that the conversation went on from `from` to the signal's session.
+pub fn moved(collar: &Collar, from: &Session, signal: &Signal) -> bool {
+    const MOST_MOVES: usize = 16;
+    let format = collar.primitives.boundary().and_then(|boundary| boundary.session_moves);
+    let (Some(TranscriptFormat::ClaudeTranscript), Some(old), Some(new)) =
+        (format, &from.transcript, &signal.transcript)
+    else {
+        return false;
+    };
+    let next = |path: &Path| {
+        let id = claude::continued_in(&read(path, None).ok()?.records)?;
+        Some((old.with_file_name(format!("{id}.jsonl")), id))
+    };
+    let moves = std::iter::successors(next(old), |(path, _)| next(path));
+    old.parent() == new.parent() && moves.take(MOST_MOVES).any(|(_, id)| signal.session == Some(id))
 }
 
 struct Piece {

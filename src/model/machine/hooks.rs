@@ -4,6 +4,7 @@ use super::Machine;
 use crate::model::agent::{Session, remember};
 use crate::model::event::{Binding, EventKind};
 use crate::model::observation::{Happening, Signal};
+use crate::model::renewal::Method;
 use crate::model::words;
 
 words! {
@@ -24,6 +25,9 @@ impl Machine<'_> {
         if signal.happening == Happening::PermissionRequested {
             self.agent.live.asking = Some(signal.at);
         }
+        if admitted == Err(Rejection::Foreign) && signal.payload.is_some() {
+            self.effects.foreign_submit.clone_from(&signal.payload);
+        }
         if admitted.is_err() {
             return;
         }
@@ -35,14 +39,21 @@ impl Machine<'_> {
             Happening::PermissionRequested => {}
             Happening::Activity => live.asking = None,
             Happening::TurnStarted => {
+                self.turn_overtakes_renewal();
                 let mail = self.witness(&signal.seals);
                 self.prompted(signal.turn.as_deref(), signal.at, mail);
             }
             Happening::TurnFinished | Happening::TurnFailed | Happening::TurnInterrupted => {
                 self.end_turn(signal.turn.as_deref(), signal.failure.clone());
             }
-            Happening::CompactionStarted => live.compacting = Some(signal.at),
-            Happening::CompactionFinished => live.compacting = None,
+            Happening::CompactionStarted => {
+                live.compacting = Some(signal.at);
+                self.compaction_began();
+            }
+            Happening::CompactionFinished => {
+                live.compacting = None;
+                self.context_renewed(Method::Compact);
+            }
         }
     }
 
@@ -64,7 +75,9 @@ impl Machine<'_> {
                 ));
                 return Err(Rejection::Foreign);
             }
-        } else if current.is_some_and(|current| current != id) {
+        } else if current.is_some_and(|current| current != id)
+            && current != signal.continues.as_ref()
+        {
             let cleared = signal.source.as_deref() == Some("clear");
             if !(announces && (cleared || same_process == Some(true))) {
                 return Err(self.reject(signal, id, same_process));
@@ -99,6 +112,9 @@ impl Machine<'_> {
             session.cwd = signal.cwd.clone().or(session.cwd.take());
             return;
         }
+        if signal.continues.is_some() {
+            agent.boot.emitter = signal.emitter;
+        }
         let previous = agent.session.replace(Session {
             id: id.to_owned(),
             transcript: signal.transcript.clone(),
@@ -111,6 +127,7 @@ impl Machine<'_> {
             remember(&mut agent.retired_sessions, previous.clone());
             agent.live.turns = Default::default();
         }
+        let cleared = previous_session_id.is_some() && previous_session_id != signal.continues;
         let binding = Binding {
             session_id: id.to_owned(),
             previous_session_id,
@@ -118,5 +135,8 @@ impl Machine<'_> {
             hitched_by: agent.hitched_by.clone(),
         };
         self.log(self.event(EventKind::SessionBound).binding(binding));
+        if cleared {
+            self.context_renewed(Method::Clear);
+        }
     }
 }

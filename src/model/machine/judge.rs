@@ -1,9 +1,10 @@
 //! Judging what an agent is doing, from its screen where there is one and from its hooks.
 
-use super::{Machine, PAINT_GRACE};
+use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
 use crate::model::agent::{Activity, Basis, Rule, Screen, Stillness, Verdict};
 use crate::model::event::EventKind;
 use crate::model::observation::{Composer, Happening, Sight, View, Work};
+use crate::model::renewal::Renewal;
 use crate::model::time::spell;
 
 impl Machine<'_> {
@@ -74,6 +75,11 @@ impl Machine<'_> {
         } else if live.asking.is_some() && self.rules.permission_blocks {
             let reason = format!("the harness asks for permission; see `gang attach {name}`");
             (Activity::Blocked, Rule::PermissionRequest, Some(reason))
+        } else if let Some(interrupt) = &live.interrupt {
+            let overdue = interrupt.presses > 0 && self.since(interrupt.since) > INPUT_BUDGET;
+            let reason = overdue.then(|| "an interrupt has not stopped its turn".to_owned());
+            let activity = if overdue { Activity::Wedged } else { Activity::Interrupting };
+            (activity, Rule::InterruptPending, reason)
         } else if work != Work::Idle && still_for >= Some(self.rules.wedge_after) {
             let limit = spell(self.rules.wedge_after);
             let reason = format!("its busy screen has not changed for {limit}");
@@ -84,6 +90,12 @@ impl Machine<'_> {
             (Activity::Busy, source, None)
         } else if live.turns.open.is_some() {
             (Activity::Busy, if view.is_some() { Rule::OpenTurn } else { source }, None)
+        } else if self.agent.renewing().is_some_and(Renewal::is_doubtful_clear) {
+            let reason = format!(
+                "its clear is unverified; `gang hitch {name} --recover` submits the note, \
+                 and `gang compact {name} --interrupt` releases its mail without it"
+            );
+            (Activity::Unknown, Rule::CompactionRecord, Some(reason))
         } else if let Some(failure) = &live.turns.failure {
             let (activity, verb) = match failure.refusal {
                 true => (Activity::Blocked, "refused"),

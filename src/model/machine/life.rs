@@ -7,6 +7,7 @@ use crate::model::event::{Actor, EventKind};
 use crate::model::id::{AgentName, Token};
 use crate::model::mail::Receipt;
 use crate::model::observation::{Composer, View};
+use crate::model::renewal::{Method, Phase};
 
 impl Machine<'_> {
     pub fn spawned(&mut self, pane: Pane) {
@@ -88,6 +89,9 @@ impl Machine<'_> {
         self.agent.status = Status::Failed;
         self.abandon_typed("the agent failed before it was seen to run");
         self.log(self.event(EventKind::HitchFailed).reason(&reason));
+        if let Some(renewal) = self.agent.renewing().filter(|r| r.method == Method::Rehitch) {
+            self.log(self.event(EventKind::RehitchFailed).id(renewal.id.as_str()).reason(&reason));
+        }
         let cause = format!("failed-{}", self.agent.failures);
         self.tell_hitcher(&cause, format!("{} failed: {reason}", self.agent.name));
         self.agent.failures += 1;
@@ -101,7 +105,22 @@ impl Machine<'_> {
     pub fn recover(&mut self, view: &View, id: Token) -> Result<Option<String>> {
         let name = &self.agent.name;
         let look = format!("look at `gang capture {name}`");
-        match self.agent.boot.opened {
+        let clear = self.agent.renewing().filter(|renewal| renewal.is_doubtful_clear());
+        if clear.is_some_and(|clear| self.holds(&clear.note)) {
+            self.enter(Phase::Continuing, None);
+            return Ok(None);
+        }
+        let (receipt, way_out) = match clear {
+            Some(_) => (
+                Receipt::Unverified,
+                format!("`gang compact {name} --interrupt` releases its mail"),
+            ),
+            None => {
+                let afresh = format!("to start afresh, `gang drop {name}` and hitch again");
+                (self.agent.boot.opened, afresh)
+            }
+        };
+        match receipt {
             Receipt::Queued if self.agent.status == Status::Failed => {
                 if !matches!(view.composer, Composer::Empty | Composer::Dialog(_)) {
                     let cause =
@@ -118,12 +137,10 @@ impl Machine<'_> {
             Receipt::Unverified => {
                 let Some(echo) = self.agent.live.echo.take_if(|echo| echo.is_shown(view)) else {
                     let cause = format!(
-                        "the startup message of {name} is not in its composer, \
+                        "the first message of {name} is not in its composer, \
                          so it may or may not have been submitted"
                     );
-                    let hint =
-                        format!("{look}; to start afresh, `gang drop {name}` and hitch again");
-                    return Err(Error::unknown(cause).hint(hint));
+                    return Err(Error::unknown(cause).hint(format!("{look}; {way_out}")));
                 };
                 self.agent.awaited.retain(|sent| !echo.mail.iter().any(|own| own.id == sent.id));
                 let submit = Submit::new(id, echo.mail, echo.trace, view, self.now);

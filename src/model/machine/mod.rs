@@ -4,11 +4,15 @@
 //! and takes the [`Step`] that is asked for. Every step can be taken by any process, so recovering
 //! from a crash is nothing more than taking the next one.
 
+mod errand;
 mod hooks;
+mod interrupt;
 mod judge;
 mod life;
 mod plan;
 mod receipts;
+mod relaunch;
+mod renew;
 mod submit;
 mod turns;
 
@@ -45,6 +49,8 @@ pub struct Rules {
     pub open_turn_quiet: Option<TimeDelta>,
     /// Whether a permission hook means that a person is being asked.
     pub permission_blocks: bool,
+    /// Whether a hook says that a compaction has finished.
+    pub reports_compaction: bool,
     pub wedge_after: TimeDelta,
 }
 
@@ -75,6 +81,8 @@ pub struct Effects {
     /// New receipts. Each of these messages leaves the inbox.
     pub outcomes: Vec<Outcome>,
     pub notices: Vec<Notice>,
+    /// The payload of a prompt that was rejected as someone else's.
+    pub foreign_submit: Option<String>,
 }
 
 pub struct Machine<'a> {
@@ -103,7 +111,7 @@ impl Machine<'_> {
     fn tell_hitcher(&mut self, cause: &str, text: String) {
         let Some(to) = self.agent.hitched_by.clone() else { return };
         self.effects.notices.push(Notice {
-            id: MessageId::derived("hitch", format_args!("{cause}-{}", self.agent.boot.opener)),
+            id: self.agent.notice_id(cause),
             to,
             from: Office::Hitch,
             text,

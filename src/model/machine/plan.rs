@@ -3,10 +3,11 @@
 use chrono::TimeDelta;
 
 use super::{Machine, Ready};
-use crate::model::agent::{Agent, Outage, Screen, Status};
+use crate::model::agent::{Agent, Errand, Outage, Screen, Status};
 use crate::model::event::EventKind;
 use crate::model::mail::{Header, Receipt};
 use crate::model::observation::{Composer, View, Work};
+use crate::model::renewal::Renewal;
 use crate::model::time::{millis, seconds, spell};
 use crate::model::words;
 
@@ -21,6 +22,12 @@ const MAX_BATCH: usize = 32;
 pub enum Step {
     /// Paste the first of these messages, and as many more as fit in one prompt.
     Type(Vec<Header>),
+    /// Paste one of the harness's own commands.
+    Command(Errand),
+    /// Press the keys that stop a turn.
+    Interrupt,
+    /// End the harness, and start it again in the same pane.
+    Restart,
     Enter {
         mark: String,
     },
@@ -49,6 +56,9 @@ words! {
         Dialog = "a dialog is waiting for a person",
         Draft = "a person has a draft in the composer",
         Compacting = "the harness is compacting",
+        Renewing = "a compaction, clear or rehitch comes first",
+        ClearUnverified = "its clear is unverified",
+        Interrupting = "its turn is being interrupted",
         Busy = "a turn is running",
         Unreadable = "the pane shows no composer",
         Unreachable = "tmux cannot be asked about the pane",
@@ -58,9 +68,10 @@ words! {
 }
 
 impl Hold {
-    fn needs_a_person(self) -> bool {
-        use Hold::{Dialog, Draft, Foreground, InputOff, StartupUnverified, Unreadable};
-        matches!(self, Dialog | Draft | Foreground | InputOff | StartupUnverified | Unreadable)
+    pub fn needs_a_person(self) -> bool {
+        use Hold::{ClearUnverified, Dialog, Draft, Foreground, InputOff, StartupUnverified};
+        matches!(self, Dialog | Draft | Foreground | InputOff | StartupUnverified | ClearUnverified)
+            || self == Self::Unreadable
     }
 }
 
@@ -71,6 +82,8 @@ impl Agent {
         self.status == Status::Booting
             || live.submit.is_some()
             || live.asking.is_some()
+            || live.interrupt.is_some()
+            || self.renewal.as_ref().is_some_and(Renewal::is_under_way)
             || live.echo.as_ref().is_some_and(|echo| echo.returned.is_some())
             || live.turns.open.as_ref().is_some_and(|turn| turn.id.is_none())
                 && !live.turns.parked.is_empty()
@@ -83,6 +96,7 @@ impl Machine<'_> {
         let agent = &*self.agent;
         agent.is_running()
             && (agent.is_unsettled()
+                || agent.title_is_due()
                 || agent.live.echo.is_some() && agent.verdict.basis.screen == Screen::Unsubmitted
                 || self.inbox.iter().any(|mail| mail.is_due(self.now + LOOKAHEAD)))
     }
@@ -91,7 +105,8 @@ impl Machine<'_> {
     pub fn awaits_hook(&self) -> Option<Wait> {
         let submit = self.agent.live.submit.as_ref()?;
         let left = HOOK_EXPECTED - self.since(submit.touched);
-        let hook_decides = !self.rules.read_back && !self.rules.shows_queue;
+        let hook_decides =
+            !self.rules.read_back && !self.rules.shows_queue && submit.errand.is_none();
         (hook_decides && left > TimeDelta::zero() && left <= HOOK_EXPECTED)
             .then_some(Wait { hold: Some(Hold::Typing), again: Some(left) })
     }
@@ -102,12 +117,17 @@ impl Machine<'_> {
         }
         let now = self.now;
         self.cancel("it expired", |mail| mail.not_after.is_some_and(|limit| limit < now));
-        if let Some(step) = self.follow_submit(view).or_else(|| self.follow_echo(view)) {
+        let unfinished =
+            [Self::follow_submit, Self::follow_interrupt, Self::follow_echo, Self::follow_renewal];
+        if let Some(step) = unfinished.into_iter().find_map(|follow| follow(self, view)) {
             return step;
         }
         let batch = self.next_batch();
         if batch.is_empty() {
             self.end_outage();
+            if let Some(step) = self.follow_title(view) {
+                return step;
+            }
             let due = self.inbox.iter().filter_map(|mail| mail.not_before).min();
             let due_in = due.map(|due| due - now).filter(|&delay| delay <= LOOKAHEAD);
             let poll = self.agent.is_unsettled().then(|| self.poll_interval());
@@ -124,7 +144,10 @@ impl Machine<'_> {
 
     /// Mail that opens a context goes alone.
     fn next_batch(&self) -> Vec<Header> {
-        let mut due = self.inbox.iter().filter(|mail| mail.is_due(self.now)).peekable();
+        let note = self.agent.renewing().map(|renewal| &renewal.note);
+        let withheld = note.filter(|&note| *note != self.agent.boot.opener);
+        let is_due = |mail: &&Header| mail.is_due(self.now) && Some(&mail.id) != withheld;
+        let mut due = self.inbox.iter().filter(is_due).peekable();
         let alone = due.peek().is_some_and(|mail| mail.purpose.is_some());
         due.take(if alone { 1 } else { MAX_BATCH }).cloned().collect()
     }
@@ -133,6 +156,7 @@ impl Machine<'_> {
     pub fn hold(&self, view: &View) -> Option<Hold> {
         let agent = &*self.agent;
         let command = agent.pane.as_ref().and_then(|pane| pane.command.as_ref());
+        let renewal = agent.renewing().filter(|_| agent.status == Status::Active);
         Some(match &view.composer {
             _ if !agent.is_running() => Hold::Stopped,
             Composer::Dialog(_) => Hold::Dialog,
@@ -142,12 +166,15 @@ impl Machine<'_> {
             _ if agent.live.asking.is_some() => Hold::Dialog,
             _ if command != Some(&view.input.command) => Hold::Foreground,
             _ if view.input.disabled => Hold::InputOff,
+            _ if agent.live.interrupt.is_some() => Hold::Interrupting,
+            _ if renewal.is_some_and(Renewal::is_doubtful_clear) => Hold::ClearUnverified,
             _ if view.work == Work::Compacting || agent.live.compacting.is_some() => {
                 Hold::Compacting
             }
             Composer::Missing => Hold::Unreadable,
             Composer::Draft(_) | Composer::Folded(..) => Hold::Draft,
             _ if !self.rules.mid_turn_input && self.is_working(view) => Hold::Busy,
+            _ if renewal.is_some() => Hold::Renewing,
             Composer::Empty => return None,
         })
     }
@@ -184,7 +211,10 @@ impl Machine<'_> {
 
     /// A screen most often changes just after a hook, so polling starts fast and then backs off.
     fn poll_interval(&self) -> TimeDelta {
-        let quiet = self.agent.live.last_hook.map_or(TimeDelta::MAX, |(_, at)| self.since(at));
+        let live = &self.agent.live;
+        let stirred =
+            live.last_hook.map(|(_, at)| at).max(live.interrupt.as_ref().map(|i| i.since));
+        let quiet = stirred.map_or(TimeDelta::MAX, |at| self.since(at));
         (quiet / 4).clamp(millis(4), millis(400))
     }
 

@@ -75,7 +75,8 @@ impl Machine<'_> {
         event.reason.clone_from(&reason);
         self.log(event);
         self.inbox.retain(|header| header.id != *id);
-        self.effects.outcomes.push(Outcome { id: id.clone(), receipt, reason });
+        self.effects.outcomes.push(Outcome { id: id.clone(), receipt, reason: reason.clone() });
+        self.note_settled(id, receipt, reason.as_deref());
     }
 
     fn tell_sender(&mut self, sent: &Sent, previous: Receipt, reason: Option<&str>) {

@@ -1,5 +1,6 @@
 //! Seeing one submit through: from the stored intent to a receipt, whatever happens in between.
 
+use super::errand::Ending;
 use super::plan::{Hold, Step, Wait};
 use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
 use crate::model::agent::{Echo, Sent, Status, Submit};
@@ -10,8 +11,8 @@ use crate::model::observation::{Composer, View, Work};
 use crate::model::time::{Time, millis};
 use crate::model::witness::{Seal, Trace, ink};
 
-const MAX_ENTERS: u32 = 4;
-const MAX_ERASURES: u32 = 8;
+pub(super) const MAX_ENTERS: u32 = 4;
+pub(super) const MAX_ERASURES: u32 = 8;
 
 /// What is about to be pasted.
 pub struct Typed {
@@ -26,6 +27,7 @@ impl Submit {
             id,
             gate: view.input.gate.clone(),
             mail,
+            errand: None,
             queue_tag: None,
             trace,
             deadline: now + INPUT_BUDGET,
@@ -47,8 +49,13 @@ impl Submit {
         view.input.mark.strip_prefix(self.id.as_str())?.strip_prefix('.')?.parse().ok()
     }
 
+    /// Each Enter gets longer than the last to take effect.
+    pub(super) fn is_press_due(&self, enters: u32, now: Time) -> bool {
+        now - self.touched >= millis(400) * enters.cast_signed() || self.erasures > 0
+    }
+
     /// The composer was empty an instant before the paste, so any lone placeholder is this one.
-    fn is_shown(&self, view: &View) -> bool {
+    pub(super) fn is_shown(&self, view: &View) -> bool {
         match &view.composer {
             Composer::Draft(draft) if self.erasures > 0 => self.trace.contains(draft),
             Composer::Draft(draft) => self.trace.is(draft),
@@ -59,7 +66,7 @@ impl Submit {
 }
 
 impl Echo {
-    fn new(mail: Vec<Sent>, trace: Trace, submitted: Time) -> Self {
+    pub(super) fn new(mail: Vec<Sent>, trace: Trace, submitted: Time) -> Self {
         Self { mail, trace, submitted, returned: None, erasures: 0 }
     }
 
@@ -99,6 +106,7 @@ impl Machine<'_> {
 
     /// Forgets a submit that is known not to have reached the composer. Its mail is still waiting.
     pub fn release_submit(&mut self) {
+        self.end_errand(Ending::Withdrawn);
         let Some(Submit { mail, trace, .. }) = self.agent.live.submit.take() else { return };
         for sent in &mail {
             self.log(self.event(EventKind::InputFinished).id(sent.id.as_str()).status("not-typed"));
@@ -143,6 +151,10 @@ impl Machine<'_> {
             return None;
         };
 
+        if submit.errand.is_some() {
+            return self.follow_errand(view, enters);
+        }
+
         let dialog = matches!(view.composer, Composer::Dialog(_));
         submit.met_dialog |= dialog;
         let shown = submit.is_shown(view);
@@ -163,7 +175,7 @@ impl Machine<'_> {
         let empty = view.composer == Composer::Empty;
         let queued = submit.queue_tag.as_ref().is_some_and(|tag| view.queue.contains(tag));
         let swallowed = submit.met_dialog && !submit.seen_in_composer && waited > PAINT_GRACE;
-        let press_due = waited >= millis(400) * enters.cast_signed() || submit.erasures > 0;
+        let press_due = submit.is_press_due(enters, now);
 
         if shown && may_press && press_due && enters < MAX_ENTERS {
             submit.touched = now;
@@ -208,8 +220,9 @@ impl Machine<'_> {
     /// Clears away gang's own text when a veto or an Escape has put it back in the composer.
     pub(super) fn follow_echo(&mut self, view: &View) -> Option<Step> {
         let now = self.now;
-        // Startup text is worth more than an empty composer: `hitch --recover` submits it.
-        let keep = self.agent.boot.opened == Receipt::Unverified;
+        // The text that opens a context is worth more than an empty composer: `hitch --recover` submits it.
+        let keep = self.agent.boot.opened == Receipt::Unverified
+            || self.agent.renewing().is_some_and(|r| r.is_doubtful_clear() && !self.holds(&r.note));
         let echo = self.agent.live.echo.as_mut()?;
         if echo.is_shown(view) && !keep && echo.erasures < MAX_ERASURES {
             let shown_for = now - *echo.returned.get_or_insert(now);
@@ -228,7 +241,11 @@ impl Machine<'_> {
             Composer::Empty if echo.erasures > 0 => {
                 let mail = self.agent.live.echo.take()?.mail;
                 let reason = "a hook or an Escape returned it to the composer, so it was withdrawn";
-                self.agent.live.turns.parked.retain(|parked| parked.mail != mail);
+                self.agent
+                    .live
+                    .turns
+                    .parked
+                    .retain(|parked| mail.is_empty() || parked.mail != mail);
                 for sent in mail {
                     self.settle(sent, Receipt::Failed, Some(reason));
                 }

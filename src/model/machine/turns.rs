@@ -111,7 +111,12 @@ impl Machine<'_> {
             && !matches!(view.composer, Composer::Dialog(_) | Composer::Missing)
             && view.taken - turn.since > PAINT_GRACE;
         let still_since = live.stillness.as_ref().map_or(self.now, |still| still.since);
-        let quiet = self.rules.open_turn_quiet.is_none_or(|limit| self.since(still_since) > limit);
+        let interrupted = live.interrupt.as_ref().filter(|interrupt| interrupt.presses > 0);
+        let (still_since, limit) = match interrupted {
+            Some(interrupt) => (still_since.max(interrupt.since), Some(PAINT_GRACE * 2)),
+            None => (still_since, self.rules.open_turn_quiet),
+        };
+        let quiet = limit.is_none_or(|limit| self.since(still_since) > limit);
         if at_rest && (view.resting || quiet) {
             let turns = &mut self.agent.live.turns;
             turns.parked.clear();
