@@ -8,6 +8,10 @@ collar: launch: {
 	upgrade_args: ["update"]
 	home: {env: "CLAUDE_CONFIG_DIR", default: ".claude"}
 	own_env: [
+		// Without colour, a hint in the composer cannot be told from a draft.
+		"NO_COLOR",
+		"FORCE_COLOR",
+
 		"CLAUDECODE",
 		"CLAUDE_PID",
 		"CLAUDE_PROJECT_DIR",

@@ -10,7 +10,8 @@ collar: launch: {
 	resume_args: ["resume", "{{session}}", "--cd", "{{dir}}", "--no-daemon", "--disable", "instant_interrupt"]
 	upgrade_args: ["update"]
 	home: {env: "CODEX_HOME", default: ".codex"}
-	own_env: ["CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"]
+	// Without colour, it draws no rules round its composer.
+	own_env: ["NO_COLOR", "CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"]
 }
 
 collar: models: {

@@ -43,6 +43,7 @@ collar: #Collar
 	resume_args?: #Args | null
 	env?: [string]: #Template
 	own_env?: [...string]
+	upgrade_args?: #Args | null
 	home?: null | {env!: string, default!: string}
 }
 
@@ -133,6 +134,7 @@ collar: #Collar
 		params?: null | {
 			open_turn_quiet?: #Duration | null
 			queued_turns?:    #TranscriptFormat | null
+			session_moves?:   #TranscriptFormat | null
 			status_file?: null | {path!: #Template, field!: #Pointer, resting!: [...string]}
 			refusals?: [...string]
 		}
@@ -143,7 +145,11 @@ collar: #Collar
 
 #Actions: {
 	erase_line?: #Keys | null
+	interrupt?:  #Keys | null
+	clear?: null | {command!: #Template}
+	title?: null | {command!: #Template}
 	compact?: null | {
+		command?: #Template | null
 		active?: #Pattern | null
 	}
 }

@@ -106,20 +106,21 @@ impl Interrupt {
 
 /// Name an agent's conversation in its harness, now or when it is next idle
 #[derive(clap::Args)]
-#[command(allow_missing_positional = true)]
+#[command(override_usage = "gang title [OPTIONS] [NAME] <TEXT>")]
 pub struct Title {
-    /// The agent [default: the calling one]
-    name: Option<AgentName>,
-    /// One line
-    #[arg(value_parser = title)]
-    text: String,
+    /// The agent [default: the calling one], and then the title as one argument of one line
+    #[arg(value_name = "[NAME] TEXT", required = true, num_args = 1..=2, value_parser = title)]
+    operands: Vec<String>,
 }
 
 impl Title {
-    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+    pub(super) fn run(mut self, shell: &mut Shell) -> Result<()> {
+        let text = self.operands.pop().unwrap_or_default();
+        let name =
+            self.operands.pop().map(AgentName::try_from).transpose().map_err(Error::usage)?;
         let settings = shell.settings()?;
         let team = Team::open(&settings)?;
-        let submitted = team.title(&team.subject(self.name.as_ref())?, self.text)?;
+        let submitted = team.title(&team.subject(name.as_ref())?, text)?;
         shell.out.line(if submitted { "submitted" } else { "queued" })
     }
 }

@@ -35,7 +35,8 @@ pub struct Launch {
     pub resume_args: Option<Vec<Arg>>,
     #[serde(default)]
     pub env: BTreeMap<String, Template>,
-    /// Variables that the harness sets for its children. A new agent must not inherit them.
+    /// What a new agent must not inherit: the variables that the harness sets for its children,
+    /// and any that would make its screen unreadable.
     #[serde(default)]
     pub own_env: Vec<String>,
     pub home: Option<Home>,

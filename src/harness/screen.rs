@@ -104,7 +104,12 @@ fn composer(rows: &[Row], cursor: Cursor, reader: &BetweenRules) -> Result<Compo
         return Ok(Composer::Empty);
     }
 
-    let line = |row: &Row| row.text.chars().skip(indent).collect::<String>().trim_end().to_owned();
+    // What is dim in a draft is the harness's: a completion on offer, or a mark that it scrolls.
+    let line = |row: &Row| {
+        let cells = row.text.chars().zip(&row.styles).skip(indent);
+        let typed: String = cells.map(|(c, style)| if style.dim { ' ' } else { c }).collect();
+        typed.trim_end().to_owned()
+    };
     let draft = rows.iter().map(line).collect::<Vec<_>>().join("\n");
     if let Some(folded) = &reader.folded
         && let Some(found) = folded.regex()?.captures(&draft)

@@ -26,14 +26,15 @@ pub(super) struct Desk<'a> {
     effects: Effects,
     /// Hook calls that have been folded in, and can go once that is stored.
     heard: Vec<String>,
-    _lock: Lock,
+    /// Absent for a copy that is only read.
+    lock: Option<Lock>,
 }
 
 impl Team<'_> {
     /// `None` if the agent has been dropped.
     pub(super) fn desk(&self, id: &HitchId) -> Result<Option<Desk<'_>>> {
         let dir = self.dir.agent(id);
-        dir.lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, lock))
+        dir.lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, Some(lock)))
     }
 
     pub(super) fn desk_of(&self, agent: &Agent) -> Result<Desk<'_>> {
@@ -43,7 +44,14 @@ impl Team<'_> {
     /// `None` too if someone else is at it.
     pub(super) fn try_desk(&self, id: &HitchId) -> Result<Option<Desk<'_>>> {
         let dir = self.dir.agent(id);
-        dir.try_lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, lock))
+        dir.try_lock()?.map_or(Ok(None), |lock| Desk::open(self, dir, Some(lock)))
+    }
+
+    /// If someone else is at it, a copy: what is learnt there is true, and is not stored.
+    pub(super) fn desk_or_copy(&self, id: &HitchId) -> Result<Option<Desk<'_>>> {
+        let dir = self.dir.agent(id);
+        let lock = dir.try_lock()?;
+        Desk::open(self, dir, lock)
     }
 }
 
@@ -52,7 +60,7 @@ pub(super) fn dropped(agent: &Agent) -> Error {
 }
 
 impl<'a> Desk<'a> {
-    fn open(team: &'a Team<'a>, dir: AgentDir, lock: Lock) -> Result<Option<Self>> {
+    fn open(team: &'a Team<'a>, dir: AgentDir, lock: Option<Lock>) -> Result<Option<Self>> {
         let Some(agent) = dir.load()? else { return Ok(None) };
         let (inbox, damaged) = dir.inbox().headers()?;
         // An agent whose collar is broken can still be dropped. Anything more asks for it again.
@@ -67,7 +75,7 @@ impl<'a> Desk<'a> {
             rules,
             effects: Effects::default(),
             heard: Vec::new(),
-            _lock: lock,
+            lock,
         };
         for (id, error) in damaged {
             desk.discard(&id, error)?;
@@ -78,6 +86,10 @@ impl<'a> Desk<'a> {
     pub fn machine(&mut self) -> Machine<'_> {
         let Self { agent, inbox, rules, effects, .. } = self;
         Machine { agent, inbox, rules, effects, now: Utc::now() }
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.lock.is_none()
     }
 
     pub fn reads_back(&self) -> bool {

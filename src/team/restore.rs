@@ -8,10 +8,9 @@ use super::{Caller, Hitched, Settings, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Pane, Seat, Status};
 use crate::model::body::Body;
-use crate::model::id::{AgentName, HitchId, MessageId};
+use crate::model::id::{AgentName, MessageId};
 use crate::model::mail::{Content, Envelope, Header, Office, Purpose};
-use crate::os::process;
-use crate::tmux::Place;
+use crate::tmux::{Look, Place};
 
 const NOTICE: &str = "Your harness stopped, and gang has started it again. Commands that you had \
     running are gone; your files and your waiting mail are not. If you were in the middle of \
@@ -34,7 +33,7 @@ impl<'a> Team<'a> {
         let agents = team.observed()?;
         let named: Vec<_> = names.iter().map(|name| team.agent(name)).collect::<Result<_>>()?;
         let mut lost = match names {
-            [] => agents.iter().filter(|agent| is_lost(agent)).cloned().collect(),
+            [] => team.lost(&agents)?,
             _ => named,
         };
         lost.retain(|agent| agent.status == Status::Failed);
@@ -42,11 +41,13 @@ impl<'a> Team<'a> {
         lost.sort_by_key(|agent| (agent.seat.is_none(), agent.seat.clone(), agent.created_at));
         lost.dedup_by_key(|agent| agent.id.clone());
 
-        let plans: Vec<_> = lost.iter().map(|agent| Relaunch::new(settings, agent)).collect();
+        // A hitcher that is restored first must not be handed the news of the others' failure.
+        let plan = |agent| Ok((Relaunch::new(settings, agent)?, team.recall_failure(agent)?));
+        let plans: Vec<Result<_>> = lost.iter().map(plan).collect();
         let planned = lost.iter().zip(&plans).filter(|(_, plan)| plan.is_ok());
         end_runs(&planned.map(|(agent, _)| agent).collect::<Vec<_>>())?;
         // The old socket's directory does not survive a reboot, and tmux remakes only its default.
-        if !agents.iter().any(Agent::is_running) && !team.has_server()? {
+        if !agents.iter().any(Agent::is_running) && !team.has_session()? {
             team.tmux = settings.tmux.clone();
         }
         let mut windows = Windows::default();
@@ -69,7 +70,7 @@ impl<'a> Team<'a> {
     /// Refuses to start afresh over a team that is waiting to be restored.
     pub fn refuse_if_stopped(&self) -> Result<()> {
         let agents = self.observed()?;
-        if agents.is_empty() || !agents.iter().all(is_lost) {
+        if agents.is_empty() || self.lost(&agents)?.len() < agents.len() {
             return Ok(());
         }
         let (team, count) = (&self.name, agents.len());
@@ -77,22 +78,34 @@ impl<'a> Team<'a> {
             .hint("`gang restore` brings them back where they were; `gang down` discards them"))
     }
 
-    /// Every readable agent as it is now. One whose lock is held is waited for.
+    /// Every readable agent as it is now. Unlike a sweep, this waits to store what it finds.
     fn observed(&self) -> Result<Vec<Agent>> {
         let mut agents = Vec::new();
-        for observed in self.sweep(self.agents()?.0)? {
-            let pane = observed.agent.pane.as_ref().filter(|_| observed.agent.is_running());
-            if pane.is_none_or(has_process) {
-                agents.push(observed.agent);
-            } else if let Some(mut desk) = self.desk(&observed.agent.id)? {
-                desk.look().and_then(|_| desk.commit())?;
-                agents.push(desk.agent);
+        for agent in self.agents()?.0 {
+            let Some(mut desk) = self.desk(&agent.id)? else { continue };
+            desk.machine().expire_claim();
+            if desk.agent.is_running() {
+                desk.look()?;
             }
+            desk.commit()?;
+            agents.push(desk.agent);
         }
         Ok(agents)
     }
 
-    fn has_server(&self) -> Result<bool> {
+    /// Leaves out a failed agent whose harness still runs: it may be waiting for `--recover`.
+    fn lost(&self, agents: &[Agent]) -> Result<Vec<Agent>> {
+        let mut lost = Vec::new();
+        for agent in agents.iter().filter(|agent| agent.status == Status::Failed) {
+            let looks = self.tmux.survey(agent.pane.as_ref().as_slice())?;
+            if !looks.iter().any(|look| matches!(look, Look::Live(_))) {
+                lost.push(agent.clone());
+            }
+        }
+        Ok(lost)
+    }
+
+    fn has_session(&self) -> Result<bool> {
         Ok(!self.tmux.occupants(&self.name)?.is_empty())
     }
 
@@ -100,12 +113,11 @@ impl<'a> Team<'a> {
     fn revive(
         &mut self,
         agent: &Agent,
-        mut run: Relaunch,
+        (mut run, heard): (Relaunch, bool),
         caller: &Caller,
         windows: &mut Windows,
     ) -> Result<MessageId> {
         let place = self.place_again(agent, windows)?;
-        let heard = self.recall(agent.hitched_by.as_ref(), &agent.failure_notice())?;
         let mut desk = self.desk_of(agent)?;
         let opener = match desk.machine().carry_over() {
             Some(waiting) => waiting,
@@ -145,13 +157,12 @@ impl<'a> Team<'a> {
         })
     }
 
-    /// Takes back a notice that has not been delivered, and returns whether it was too late.
-    fn recall(&self, recipient: Option<&HitchId>, notice: &MessageId) -> Result<bool> {
-        let Some(mut desk) = recipient.map(|id| self.desk(id)).transpose()?.flatten() else {
-            return Ok(false);
-        };
-        let waiting = desk.inbox.len();
-        desk.machine().cancel("the agent has been restored", |mail| mail.id == *notice);
+    /// Takes back the notice of the agent's failure, and returns whether it was too late for that.
+    fn recall_failure(&self, agent: &Agent) -> Result<bool> {
+        let hitcher = agent.hitched_by.as_ref().map(|id| self.desk(id)).transpose()?;
+        let Some(mut desk) = hitcher.flatten() else { return Ok(false) };
+        let (waiting, notice) = (desk.inbox.len(), agent.failure_notice());
+        desk.machine().cancel("the agent is being restored", |mail| mail.id == notice);
         desk.commit()?;
         Ok(desk.inbox.len() == waiting)
     }
@@ -184,13 +195,4 @@ impl Windows {
             earlier.map(|(known, _)| known).filter(|k| k.layout.len() > seat.layout.len());
         self.0.push((earlier.unwrap_or(seat), pane));
     }
-}
-
-/// A failed agent whose harness still runs may be waiting for `hitch --recover`.
-fn is_lost(agent: &Agent) -> bool {
-    agent.status == Status::Failed && !agent.pane.as_ref().is_some_and(has_process)
-}
-
-fn has_process(pane: &Pane) -> bool {
-    process::of_pane(pane).is_some_and(process::is_alive)
 }

@@ -17,8 +17,8 @@ pub(super) struct Observed {
 }
 
 impl Team<'_> {
-    /// Brings each agent's state up to date. It types nothing, and skips an agent whose lock is
-    /// held: whoever holds that is doing the same.
+    /// Brings each agent's state up to date. It types nothing, and waits for no lock: whoever
+    /// holds one is storing the same.
     pub(super) fn sweep(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
         let watched = |agent: &Agent| agent.is_running() && agent.pane.is_some();
         let panes = agents.iter().filter(|agent| watched(agent)).flat_map(|agent| &agent.pane);
@@ -42,7 +42,11 @@ impl Team<'_> {
     }
 
     fn observe(&self, agent: &Agent, glimpse: Option<Glimpse>) -> Result<Option<Observed>> {
-        let Some(mut desk) = self.try_desk(&agent.id)? else { return Ok(None) };
+        let Some(mut desk) = self.desk_or_copy(&agent.id)? else { return Ok(None) };
+        // Its pane may be between two runs of the harness, or on its way out.
+        if desk.is_copy() && (desk.agent.renewing().is_some() || !desk.agent.is_running()) {
+            return Ok(None);
+        }
         let pane = |agent: &Agent| agent.pane.as_ref().map(|pane| (pane.id.clone(), pane.pid));
         let hold = match glimpse.filter(|_| pane(&desk.agent) == pane(agent)) {
             Some(glimpse) => match desk.observe(glimpse)? {
@@ -56,9 +60,12 @@ impl Team<'_> {
                 Some(Hold::Stopped)
             }
         };
-        desk.commit()?;
-        desk.repaint();
-        let has_work = desk.machine().has_work();
+        let stores = !desk.is_copy();
+        if stores {
+            desk.commit()?;
+            desk.repaint();
+        }
+        let has_work = stores && desk.machine().has_work();
         Ok(Some(Observed { agent: desk.agent, hold, has_work, fault: None }))
     }
 

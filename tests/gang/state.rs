@@ -55,7 +55,7 @@ on_each!(mail_pulled_from_the_native_queue_is_reported_to_its_sender, [Sim, Clau
     world.arrivals(harness, "@@gate");
     assert!(world.as_agent("sender", "gang send w parked").contains("\tdelivered"));
     let pane = world.pane("w");
-    world.see(&pane, "] parked [/");
+    world.see(&pane, "to edit");
     world.keys(&pane, ["Up"]);
 
     assert_eq!(world.arrivals(Harness::Sim, "to w is unverified: a person pulled it"), 1);
@@ -100,6 +100,36 @@ fn a_subagent_and_a_nested_harness_leave_the_session_bound() {
     assert_eq!(world.events_of("session_bound").len(), 1);
 }
 
+#[test]
+fn a_conversation_is_followed_only_where_its_transcript_says_that_it_moved() {
+    let world = World::with_agent(Harness::Sim);
+    let old = world.status("w")["session_id"].as_str().unwrap().to_owned();
+    let transcript = |id: &str| world.path(format!("home/.gang-sim/transcripts/{id}.jsonl"));
+    let submit = |id| {
+        let (event, path) = ("UserPromptSubmit", transcript(id));
+        let payload = json!({"hook_event_name": event, "session_id": id, "transcript_path": path});
+        format!("echo '{payload}' | timeout 9 gang hook; gang status --json\n")
+    };
+    let record = |from, to| {
+        let record = json!({"type": "continued-in", "continuedInSessionId": to});
+        format!("echo '{record}' >>{}\n", transcript(from).display())
+    };
+
+    world.as_agent("w", &submit("stranger"));
+    world.idle("w");
+    let status = world.status("w");
+    assert_eq!(status["session_id"], old);
+    let kept = std::fs::read_to_string(status["foreign_submit"].as_str().unwrap()).unwrap();
+    assert!(kept.contains(r#""session_id":"stranger""#), "{kept}");
+
+    world.as_agent(
+        "w",
+        &[record(&old, "between"), record("between", "new"), submit("new")].concat(),
+    );
+    let bound = world.until("the move", || world.events_of("session_bound").get(1).cloned());
+    assert_eq!(bound["binding"]["session_id"], "new");
+}
+
 on_each!(a_clear_typed_by_a_person_is_followed, [Sim, Claude, Codex], |harness| {
     let world = World::with_agent(harness);
     let (pane, before) = (world.pane("w"), world.status("w")["session_id"].clone());
@@ -121,7 +151,11 @@ on_each!(a_failed_turn_is_reported_until_the_next_prompt, [Sim, Claude, Codex], 
 
 #[test]
 fn a_prompt_that_the_harness_alters_is_unverified_and_never_typed_again() {
-    let world = World::with_agent(Harness::Sim);
+    let mut world = World::new();
+    // Its transcript would vouch for the text.
+    world.write("collars/sim.cue", "collar: primitives: transcript: null");
+    world.set_env("GANG_COLLARS", world.path("collars"));
+    world.hitch("w", Harness::Sim);
     world.send("w", "@@fault garble", "delivered");
     world.idle("w");
     let sent = world.mail("w", "altered").run().exits(5).sent();

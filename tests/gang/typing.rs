@@ -23,30 +23,26 @@ on_each!(a_draft_holds_mail_and_stays_intact, [Sim, Claude, Codex], |harness| {
     assert_eq!(world.arrivals(harness, "] after the draft [/"), 1);
 });
 
-on_each!(a_ghost_suggestion_is_an_empty_composer, [Sim, Claude, Codex], |harness| {
-    let mut world = World::new().with(harness);
-    world.set_env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "1");
+fn send_past_a_ghost(world: &World, harness: Harness) {
     let pane = world.hitch("w", harness);
-    world.send("w", "@@ghost run the tests", "delivered");
-    world.idle("w");
-    let ghost = match harness {
-        Harness::Sim => "❯\u{a0}run the tests",
-        Harness::Claude => "❯\u{a0}ok",
-        Harness::Codex => "› Ask Codex",
+    let (prompts, ghost): (&[_], _) = match harness {
+        Harness::Sim => (&["@@ghost run the tests"], "❯\u{a0}run the tests"),
+        Harness::Claude => (&["@@gate never", "queued"], "❯\u{a0}Press up to edit"),
+        _ => (&[], "› Ask Codex"),
     };
+    prompts.iter().for_each(|prompt| drop(world.send("w", prompt, "delivered")));
     world.see(&pane, ghost);
     world.send("w", "past the ghost", "delivered");
+}
+
+on_each!(a_ghost_suggestion_is_an_empty_composer, [Sim, Claude, Codex], |harness| {
+    send_past_a_ghost(&World::new().with(harness), harness);
 });
 
 on_each!(colour_being_off_does_not_make_a_hint_a_draft, [Claude, Codex], |harness| {
     let mut world = World::new().with(harness);
     world.set_env("NO_COLOR", "1");
-    world.set_env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "1");
-    let pane = world.hitch("w", harness);
-    world.send("w", "first", "delivered");
-    world.see(&pane, if harness == Harness::Claude { "❯\u{a0}ok" } else { "› Ask Codex" });
-    world.idle("w");
-    world.send("w", "second", "delivered");
+    send_past_a_ghost(&world, harness);
 });
 
 on_each!(quoting_a_dialog_does_not_block, [Sim, Claude, Codex], |harness| {

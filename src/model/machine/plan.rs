@@ -157,9 +157,11 @@ impl Machine<'_> {
         let agent = &*self.agent;
         let command = agent.pane.as_ref().and_then(|pane| pane.command.as_ref());
         let renewal = agent.renewing().filter(|_| agent.status == Status::Active);
+        let overdue = command.is_none() && agent.boot.deadline.is_none_or(|end| end <= self.now);
         Some(match &view.composer {
             _ if !agent.is_running() => Hold::Stopped,
             Composer::Dialog(_) => Hold::Dialog,
+            Composer::Draft(_) | Composer::Folded(..) if overdue => Hold::Draft,
             _ if agent.status == Status::Booting && command.is_none() => Hold::Booting,
             _ if agent.boot.opened == Receipt::Unverified => Hold::StartupUnverified,
             _ if agent.live.submit.is_some() => Hold::Typing,
