@@ -1,31 +1,39 @@
 //! Sending mail and following it.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono::{Local, Utc};
 
 use super::flags::{Limit, duration};
 use super::{Shell, console};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::id::{AgentName, MessageId};
-use crate::model::mail::Outcome;
+use crate::model::peer::Hosted;
 use crate::model::time::{When, rfc3339};
-use crate::team::{self, Listing, QueueRow, Team};
+use crate::team::{self, Listing, QueueRow, Report, Settings, Signature, Team};
 
 /// Send a message, and print its ID and receipt
 ///
 /// The receipt is delivered, accepted or queued (exit 0; never resend), failed (exit 4; safe to
-/// resend) or unverified (exit 5; look at the pane first).
+/// resend) or unverified (exit 5; look at the pane first). If another host does not answer, it is
+/// unknown (exit 5; send again with --retry).
 #[derive(clap::Args)]
 pub struct Send {
-    /// The recipient
-    name: AgentName,
+    /// An agent, a mailbox, or HOST:NAME for an agent on a host in GANG_PEERS
+    name: Hosted<AgentName>,
     /// The text, at most 1 MiB [default: standard input]
     body: Option<OsString>,
     /// Who you are; needed outside an agent's pane, and refused inside one
     #[arg(long, value_name = "SENDER")]
     from: Option<AgentName>,
+    /// Send as a registered sender, proven by its key file, in place of --from
+    #[arg(long = "as", value_name = "SENDER", conflicts_with = "from")]
+    registered: Option<AgentName>,
+    /// The key file for --as [default: GANG_SENDER_CREDENTIAL]
+    #[arg(long, value_name = "FILE")]
+    credential: Option<PathBuf>,
     /// Deliver after a duration (1h30m), at a local time (HH:MM) or at an RFC3339 time
     #[arg(long, value_name = "WHEN")]
     at: Option<When>,
@@ -36,43 +44,63 @@ pub struct Send {
     #[arg(long)]
     supersede: bool,
     /// Send nothing, and cancel your scheduled messages to this recipient
-    #[arg(long, conflicts_with_all = ["body", "at", "live_only"])]
+    #[arg(long, conflicts_with_all = ["body", "at", "live_only", "retry"])]
     clear: bool,
+    /// Repeat the message with this ID, whose receipt was unknown; it arrives only once
+    #[arg(long, value_name = "HOST:ID")]
+    retry: Option<Hosted<MessageId>>,
 }
 
 impl Send {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
+        let from = self.signature(&settings)?;
         let team = Team::open(&settings)?;
         if self.clear {
-            return team.clear_scheduled(&self.name, self.from);
+            return team.clear_scheduled(&self.name, from);
         }
         let report = team.send(team::Send {
             to: self.name,
-            from: self.from,
+            from,
             body: console::body(self.body)?,
             not_before: self.at.map(|when| when.resolve(Utc::now(), &Local)),
             live_only: self.live_only,
             supersede: self.supersede,
+            retry: self.retry,
         })?;
-        report.warning().into_iter().for_each(console::warn);
-        announce(&report.outcome, shell)
+        announce(&report, shell)
+    }
+
+    fn signature(&self, settings: &Settings) -> Result<Option<Signature>> {
+        let Some(name) = self.registered.clone() else {
+            return match self.credential {
+                Some(_) => Err(Error::usage("--credential needs --as SENDER")),
+                None => Ok(self.from.clone().map(Signature::Declared)),
+            };
+        };
+        let inherited = || settings.variable("GANG_SENDER_CREDENTIAL").map(PathBuf::from);
+        let key_file = self.credential.clone().or_else(inherited).ok_or_else(|| {
+            Error::usage("--as needs the key file that `gang sender add` printed")
+                .hint("add --credential FILE, or set GANG_SENDER_CREDENTIAL")
+        })?;
+        Ok(Some(Signature::Registered { name, key_file }))
     }
 }
 
-pub(super) fn announce(outcome: &Outcome, shell: &mut Shell) -> Result<()> {
-    shell.out.line(format_args!("{}\t{}", outcome.id, outcome.receipt))?;
+pub(super) fn announce(report: &Report, shell: &mut Shell) -> Result<()> {
+    report.warning.iter().for_each(console::warn);
+    shell.out.line(format_args!("{}\t{}", report.id, report.receipt))?;
     shell.out.flush()?;
-    outcome.check()?;
-    outcome.reason.iter().for_each(|why| console::say(format_args!("{}: {why}", outcome.receipt)));
+    report.check()?;
+    report.reason.iter().for_each(|why| console::say(format_args!("{}: {why}", report.receipt)));
     Ok(())
 }
 
 /// Print any message's receipt, with the exit status that send gives it
 #[derive(clap::Args)]
 pub struct Receipt {
-    /// The ID that send printed
-    id: MessageId,
+    /// The ID that send printed; for HOST:ID, that host is asked
+    id: Hosted<MessageId>,
     /// Wait this long for it to be delivered or to fail
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait: Option<Duration>,
@@ -84,10 +112,10 @@ pub struct Receipt {
 impl Receipt {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
-        let outcome = Team::open(&settings)?.receipt(&self.id, self.wait.unwrap_or_default())?;
+        let report = Team::open(&settings)?.trace(&self.id, self.wait.unwrap_or_default())?;
         match self.json {
-            true => shell.out.json(&outcome).and(outcome.check()),
-            false => announce(&outcome, shell),
+            true => shell.out.json(&report).and(report.check()),
+            false => announce(&report, shell),
         }
     }
 }
@@ -95,7 +123,7 @@ impl Receipt {
 /// List waiting messages, and why they wait
 #[derive(clap::Args)]
 pub struct Queue {
-    /// Only this agent's
+    /// Only this agent's or mailbox's
     name: Option<AgentName>,
     /// Print one JSON object
     #[arg(long)]

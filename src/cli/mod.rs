@@ -11,6 +11,9 @@ mod internal;
 mod log;
 mod mail;
 mod renew;
+mod outside;
+mod peers;
+mod senders;
 mod start;
 
 use std::ffi::OsString;
@@ -84,6 +87,12 @@ enum Command {
     Title(renew::Title),
     Rename(control::Rename),
     Tick(control::Tick),
+    #[command(subcommand)]
+    Sender(senders::Sender),
+    PeerAuthorize(peers::Authorize),
+    PeerReceive(peers::Receive),
+    #[command(subcommand)]
+    Outside(outside::Outside),
     Teams(discover::Teams),
     Collars(discover::Collars),
     Roles(discover::Roles),
@@ -188,6 +197,10 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Title(args) => args.run(shell),
         Command::Rename(args) => args.run(shell),
         Command::Tick(args) => args.run(shell),
+        Command::Sender(args) => args.run(shell),
+        Command::PeerAuthorize(args) => args.run(shell),
+        Command::PeerReceive(args) => args.run(shell),
+        Command::Outside(args) => args.run(shell),
         Command::Teams(args) => args.run(shell),
         Command::Collars(args) => args.run(shell),
         Command::Roles(args) => args.run(shell),

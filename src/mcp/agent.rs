@@ -16,11 +16,10 @@ use crate::error::{Context, Error, Result};
 use crate::model::agent::Agent;
 use crate::model::body::Body;
 use crate::model::id::AgentName;
-use crate::model::mail::Outcome;
 use crate::model::text::{option_value, title};
 use crate::model::time::{Span, When};
 use crate::os::Environment;
-use crate::team::{self, Settings, Team};
+use crate::team::{self, Report, Settings, Team};
 
 const ROWS: usize = 100;
 /// Shorter than the harness's patience with a tool.
@@ -33,11 +32,13 @@ pub struct Tools {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SendMessage {
-    /// The recipient's name.
+    /// A name on the roster, or HOST:NAME for an agent on another host.
     to: String,
     body: String,
     /// Deliver later: a duration such as 1h30m, a local HH:MM, or an RFC3339 time.
     at: Option<String>,
+    /// The ID of this same message, if another host left its receipt unknown.
+    retry: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -126,19 +127,16 @@ impl Tools {
     async fn send_message(&self, Parameters(args): Parameters<SendMessage>) -> CallToolResult {
         self.call(move |team, _| {
             let when = optional::<When>(args.at)?;
-            let send = team::Send::new(parse(&args.to)?, Body::new(&args.body)?);
+            let send = team::Send::to(parse(&args.to)?, Body::new(&args.body)?);
             let not_before = when.map(|when| when.resolve(Utc::now(), &Local));
-            let report = team.send(team::Send { not_before, ..send })?;
-            let mut result = receipt(&report.outcome)?;
-            report.warning().into_iter().for_each(|warning| result["warning"] = warning.into());
-            Ok(result)
+            receipt(&team.send(team::Send { not_before, retry: optional(args.retry)?, ..send })?)
         })
         .await
     }
 
     #[tool(description = "The receipt of a message.", annotations(read_only_hint = true))]
     async fn receipt(&self, Parameters(args): Parameters<Receipt>) -> CallToolResult {
-        self.call(move |team, _| receipt(&team.receipt(&parse(&args.id)?, Duration::ZERO)?)).await
+        self.call(move |team, _| receipt(&team.trace(&parse(&args.id)?, Duration::ZERO)?)).await
     }
 
     #[tool(description = "Waiting mail, and why it waits.", annotations(read_only_hint = true))]
@@ -294,8 +292,8 @@ impl Tools {
     }
 }
 
-fn receipt(outcome: &Outcome) -> Result<Value> {
-    outcome.check().map(|()| json!(outcome))
+fn receipt(report: &Report) -> Result<Value> {
+    report.check().map(|()| json!(report))
 }
 
 fn parse<T: FromStr<Err = String>>(text: &str) -> Result<T> {

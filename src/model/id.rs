@@ -94,7 +94,45 @@ checked_string!(
     }
 );
 
-pub(crate) fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
+pub(crate) checked_string!(
+    /// What peers call a host. It stands where the other prefixes of a sender's label do.
+    HostName,
+    |text| {
+        text.parse::<AgentName>()?;
+        match ["self-declared", "registered"].iter().any(|kind| kind.eq_ignore_ascii_case(text)) {
+            true => Err(format!("`{text}` marks a kind of sender; give the host another name")),
+            false => Ok(()),
+        }
+    }
+);
+
+checked_string!(
+    /// An alias, a login or a team on another host.
+    SshWord,
+    |text| word(&text.replacen('_', "a", 1), "an ssh alias, login or team", "._-", 255)
+);
+
+checked_string!(RemotePath, |text| {
+    let plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._/+-".contains(c));
+    match plain && text.starts_with('/') && text.len() > 1 {
+        true => Ok(()),
+        false => Err("a peer's gang is an absolute path of letters, digits and `._/+-`".into()),
+    }
+});
+
+checked_string!(
+    /// The ID that the sending host gives a message.
+    PeerMessageId,
+    |text| {
+        let hex = |digits: &str| digits.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'));
+        match text.strip_prefix("msg-").is_some_and(|digits| digits.len() == 32 && hex(digits)) {
+            true => Ok(()),
+            false => Err("the ID of a message between hosts is `msg-` and 32 hex digits".into()),
+        }
+    }
+);
+
+fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
     let valid = text.len() <= max
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
@@ -111,7 +149,11 @@ pub(crate) fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<()
 
 impl HitchId {
     pub fn random() -> Self {
-        Self(format!("hitch-{:032x}", rand::random::<u128>()))
+        Self::random_with("hitch")
+    }
+
+    pub fn random_with(prefix: &'static str) -> Self {
+        Self(format!("{prefix}-{:032x}", rand::random::<u128>()))
     }
 }
 

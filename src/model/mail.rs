@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::body::{self, Body};
-use super::id::{AgentName, HitchId, MessageId, Token};
+use super::id::{AgentName, HitchId, HostName, MessageId, Token};
+use super::peer::PeerClass;
 use super::time::Time;
 use super::words;
 use crate::error::{Error, Result};
@@ -40,16 +41,32 @@ pub enum Sender {
     Agent { name: AgentName, hitch_id: HitchId },
     /// Anyone who can run gang and said `--from`.
     SelfDeclared { name: String },
+    /// A holder of this registered sender's key.
+    Registered { name: AgentName },
+    /// A holder of this mailbox's credential, or of a grant made with it.
+    Outside { name: AgentName, hitch_id: HitchId },
+    /// Whoever the holder of this host's ssh key said it was.
+    Peer {
+        name: AgentName,
+        host: HostName,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        peer_class: Option<PeerClass>,
+    },
     #[serde(rename = "gangline")]
     Gang { name: Office },
 }
 
 impl Sender {
+    /// `None` for all but this team's own agents.
     pub fn hitch_id(&self) -> Option<&HitchId> {
         match self {
             Self::Agent { hitch_id, .. } => Some(hitch_id),
             _ => None,
         }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Self::Outside { .. } | Self::Peer { .. })
     }
 
     /// An agent stays the same sender across a rename.
@@ -67,7 +84,12 @@ impl From<Office> for Sender {
 impl Display for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Agent { name, .. } => write!(f, "{name}"),
+            Self::Agent { name, .. } | Self::Outside { name, .. } => write!(f, "{name}"),
+            Self::Registered { name } => write!(f, "registered:{name}"),
+            Self::Peer { name, host, peer_class: None } => write!(f, "{host}:{name}"),
+            Self::Peer { name, host, peer_class: Some(class) } => {
+                write!(f, "{host}:{class}:{name}")
+            }
             Self::SelfDeclared { name } => write!(f, "self-declared:{name}"),
             Self::Gang { name } => write!(f, "{name}"),
         }
@@ -109,6 +131,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn queued(id: MessageId) -> Self {
+        Self { id, receipt: Receipt::Queued, reason: None }
+    }
+
     /// An error unless the message has arrived or is on its way.
     pub fn check(&self) -> Result<()> {
         let (id, reason) = (&self.id, self.reason.as_deref().unwrap_or_default());
@@ -143,12 +169,22 @@ pub struct Header {
 
 impl Header {
     pub fn new(id: MessageId, from: Sender, to: &Agent, now: Time) -> Self {
+        Self::addressed(id, from, to.name.clone(), to.id.clone(), now)
+    }
+
+    pub fn addressed(
+        id: MessageId,
+        from: Sender,
+        to: AgentName,
+        recipient: HitchId,
+        now: Time,
+    ) -> Self {
         Self {
             id,
             token: Token::random(),
             from,
-            to: to.name.clone(),
-            recipient: to.id.clone(),
+            to,
+            recipient,
             purpose: None,
             created_at: now,
             not_before: None,

@@ -1,7 +1,13 @@
 //! Types and rules. Nothing here does I/O or reads the clock, so every rule is testable by table.
 
 pub mod agent;
+pub mod authorized_key;
 pub mod body;
+pub mod grant;
+pub mod guest;
+pub mod peer;
+pub mod secret;
+pub mod webhook;
 pub mod event;
 pub mod id;
 pub mod machine;

@@ -4,6 +4,7 @@ pub mod child;
 pub mod crash;
 pub mod handoff;
 pub mod process;
+pub mod ssh;
 pub mod timer;
 
 use std::collections::BTreeMap;

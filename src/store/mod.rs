@@ -8,6 +8,8 @@
 //!     team.json, log.jsonl, log.head, watchdog.json
 //!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
 //!     receipts/MESSAGE_ID.json   what became of each message
+//!     sent/MESSAGE_ID -> DIGEST  what each peer's message was, in case it comes again
+//!     guests/HITCH_ID/           a registered sender or a mailbox: guest.json, inbox/, sent/
 //!     agents/HITCH_ID/
 //!       agent.json               written only under `lock`
 //!       inbox/MESSAGE_ID.jsonl   waiting mail; senders add to it without the lock
@@ -19,7 +21,9 @@ mod agent;
 mod bell;
 mod chain;
 mod file;
+mod guest;
 mod inbox;
+mod ledger;
 mod lock;
 mod log;
 mod root;
@@ -29,7 +33,9 @@ pub use self::agent::AgentDir;
 pub use self::bell::{Bell, Bells};
 pub use self::chain::{Head, Verified, verify};
 pub use self::file::{At, open_regular, private, read_text, sync_dir};
+pub use self::guest::{GuestDir, hand_over};
 pub use self::inbox::{Attendance, Inbox};
+pub use self::ledger::Ledger;
 pub use self::lock::Lock;
 pub use self::log::{Log, LogReader};
 pub use self::root::{Down, Root};

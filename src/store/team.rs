@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::agent::AgentDir;
 use super::bell::Bells;
 use super::file::{self, At, Survive};
+use super::guest::GuestDir;
+use super::ledger::Ledger;
 use super::lock::Lock;
 use super::log::Log;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
+use crate::model::guest::GuestKind;
 use crate::model::id::{AgentName, HitchId, MessageId, Token};
 use crate::model::mail::Outcome;
 use crate::model::time::Time;
@@ -114,7 +117,7 @@ impl TeamDir {
     pub fn claim(&self, name: &AgentName, id: &HitchId) -> Result<bool> {
         // A crash can leave a link to an agent that was never made, is gone or has been renamed.
         if let Some(holder) = self.resolve(name)?
-            && self.agent(&holder).load().is_ok_and(|agent| agent.is_none_or(|a| a.name != *name))
+            && self.has_left(&holder, name)
         {
             self.release(name, &holder)?;
         }
@@ -123,6 +126,38 @@ impl TeamDir {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(false),
             made => made.at("create", &link).map(|()| true),
         }
+    }
+
+    fn has_left(&self, holder: &HitchId, name: &AgentName) -> bool {
+        match GuestKind::of(holder) {
+            Some(_) => self.guest(holder).load().is_ok_and(|guest| guest.is_none()),
+            None => self.agent(holder).load().is_ok_and(|a| a.is_none_or(|a| a.name != *name)),
+        }
+    }
+
+    pub fn guest(&self, id: &HitchId) -> GuestDir {
+        GuestDir(self.path.join("guests").join(id.as_str()))
+    }
+
+    pub fn guest_ids(&self, kind: GuestKind) -> Result<Vec<HitchId>> {
+        let mut ids: Vec<HitchId> = parsed(file::list(&self.path.join("guests"))?);
+        ids.retain(|id| GuestKind::of(id) == Some(kind));
+        Ok(ids)
+    }
+
+    pub fn peer_ledger(&self) -> Ledger {
+        Ledger(self.path.clone())
+    }
+
+    /// Rung when any mailbox gets mail.
+    pub fn mailbox_bells(&self) -> Bells {
+        Bells(self.path.join("bells/mailboxes"))
+    }
+
+    /// Held by the one server of the team's mailboxes; `None` if there is one already.
+    pub fn try_server_lock(&self) -> Result<Option<Lock>> {
+        file::make_dir(&self.mailbox_bells().0)?;
+        Lock::attempt(&self.path.join("server.lock"))
     }
 
     pub fn resolve(&self, name: &AgentName) -> Result<Option<HitchId>> {

@@ -10,6 +10,7 @@ use super::{Caller, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::Pane;
 use crate::model::event::{Event, EventKind};
+use crate::model::guest::GuestKind;
 use crate::model::id::{AgentName, HitchId};
 use crate::model::mail::{Outcome, Receipt};
 use crate::os::process::{self, Family};
@@ -19,6 +20,9 @@ use crate::store::Down;
 impl Team<'_> {
     pub fn drop_agent(&self, name: &AgentName) -> Result<()> {
         let (caller, id) = (self.caller()?, self.resolve(name)?);
+        if GuestKind::of(&id) == Some(GuestKind::Mailbox) {
+            return self.remove_mailbox(name, "drop");
+        }
         match self.agent(name) {
             Ok(agent) => caller.must_oversee(&agent, "drop")?,
             Err(error) if error.damaged => caller.must_lead("drop a damaged agent")?,

@@ -178,6 +178,9 @@ impl<'a> Team<'a> {
     }
 
     pub(super) fn name_taken(&self, name: &AgentName) -> Error {
+        if let Some(refusal) = self.held_by_guest(name) {
+            return refusal;
+        }
         let error =
             Error::refused(format!("team `{}` already has an agent named `{name}`", self.name));
         error.hint(match self.agent(name).map(|agent| agent.status) {

@@ -3,19 +3,25 @@
 mod courier;
 mod desk;
 mod drop;
+mod guests;
 mod hitch;
 mod hook;
 mod identity;
 mod launch;
 mod look;
+mod mailbox;
+mod once;
 mod pass;
+mod peers;
 mod post;
 mod relaunch;
 mod rename;
 mod renew;
 mod restore;
 mod roles;
+mod report;
 mod send;
+mod senders;
 pub mod settings;
 mod steer;
 mod sweep;
@@ -32,7 +38,10 @@ pub use self::launch::models;
 pub use self::renew::Renewed;
 pub use self::restore::Restored;
 pub use self::roles::{RoleSource, roles};
-pub use self::send::{Report, Send};
+pub use self::peers::{authorize_peer, receive_from_peer};
+pub use self::report::{Fate, Report};
+pub use self::send::Send;
+pub use self::senders::Signature;
 pub use self::settings::Settings;
 pub use self::views::{Listing, QueueRow, Row};
 pub use self::watchdog::{TickSource, watchdog_tick};
@@ -125,6 +134,9 @@ impl<'a> Team<'a> {
     }
 
     fn no_such_agent(&self, name: &AgentName) -> Error {
+        if let Some(refusal) = self.held_by_guest(name) {
+            return refusal;
+        }
         let error = Error::refused(format!("team `{}` has no agent named `{name}`", self.name));
         let names = self.dir.names().unwrap_or_default();
         let others = names.iter().filter(|other| *other != name).map(AgentName::as_str);

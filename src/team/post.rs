@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Status};
 use crate::model::body::Body;
 use crate::model::event::{Actor, Event, EventKind};
+use crate::model::guest::GuestKind;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::machine::{Hold, Notice};
 use crate::model::mail::{Envelope, Header, Outcome, Receipt};
@@ -124,18 +125,24 @@ impl Team<'_> {
     }
 
     fn current_receipt(&self, id: &MessageId) -> Result<Outcome> {
-        if let Some(outcome) = self.dir.receipt(id)? {
-            return Ok(outcome);
-        }
-        for agent in self.dir.hitch_ids()? {
-            if self.dir.agent(&agent).inbox().holds(id)? {
-                return Ok(Outcome { id: id.clone(), receipt: Receipt::Queued, reason: None });
-            }
-        }
-        // It may have been settled while the inboxes were searched.
-        self.dir.receipt(id)?.ok_or_else(|| {
+        self.find_receipt(id)?.ok_or_else(|| {
             Error::refused(format!("team `{}` has no message {id}", self.name))
                 .hint("`gang log --type send_queued` lists the latest messages")
         })
+    }
+
+    pub(super) fn find_receipt(&self, id: &MessageId) -> Result<Option<Outcome>> {
+        if let Some(outcome) = self.dir.receipt(id)? {
+            return Ok(Some(outcome));
+        }
+        let agents = self.dir.hitch_ids()?.into_iter().map(|to| self.dir.agent(&to).inbox());
+        let mailboxes = self.dir.guest_ids(GuestKind::Mailbox)?;
+        for inbox in agents.chain(mailboxes.iter().map(|to| self.dir.guest(to).inbox())) {
+            if inbox.holds(id)? {
+                return Ok(Some(Outcome::queued(id.clone())));
+            }
+        }
+        // It may have been settled while the inboxes were searched.
+        self.dir.receipt(id)
     }
 }

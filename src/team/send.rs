@@ -1,94 +1,133 @@
-//! Sending a message.
+//! Sending a message: to an agent, to a mailbox, or to another host.
 
 use chrono::Utc;
 
 use super::post::Stay;
+use super::report::{Fate, Report, already_stored};
+use super::senders::Signature;
 use super::{Caller, Team};
 use crate::error::{Error, Result};
 use crate::harness::input;
 use crate::model::agent::{Agent, Status};
 use crate::model::body::Body;
-use crate::model::id::{AgentName, MessageId};
+use crate::model::guest::{Guest, GuestKind};
+use crate::model::id::{AgentName, HostName, MessageId};
 use crate::model::machine::Hold;
 use crate::model::mail::{Envelope, Header, Outcome, Receipt, Sender};
 use crate::model::observation::Sight;
+use crate::model::peer::Hosted;
 use crate::model::time::{Time, rfc3339};
+use crate::store::Inbox;
 
 /// Every pass reads the headers of all waiting mail, so there is a limit to it.
 const MAX_WAITING: usize = 10_000;
 
 pub struct Send {
-    pub to: AgentName,
-    /// The name that a caller who is not an agent gives itself.
-    pub from: Option<AgentName>,
+    pub to: Hosted<AgentName>,
+    /// Who a caller that is not an agent says it is.
+    pub from: Option<Signature>,
     pub body: Body,
     pub not_before: Option<Time>,
     pub live_only: bool,
     pub supersede: bool,
-}
-
-/// A message that has been stored. It must not be sent again, whatever went wrong afterwards.
-pub struct Report {
-    pub outcome: Outcome,
-    trouble: Option<Error>,
+    /// The ID of an earlier try at this message, to which another host gave no answer.
+    pub retry: Option<Hosted<MessageId>>,
 }
 
 impl Send {
     pub fn new(to: AgentName, body: Body) -> Self {
-        Self { to, from: None, body, not_before: None, live_only: false, supersede: false }
+        Self::to(to.into(), body)
+    }
+
+    pub fn to(to: Hosted<AgentName>, body: Body) -> Self {
+        let (live_only, supersede) = (false, false);
+        Self { to, from: None, body, not_before: None, live_only, supersede, retry: None }
     }
 }
 
-impl Report {
-    pub fn warning(&self) -> Option<String> {
-        let trouble = &self.trouble.as_ref()?.message;
-        Some(format!("{trouble}; the message is stored, so do not send it again"))
-    }
+enum Route {
+    Agent(Box<Agent>),
+    Mailbox(Guest),
+    Peer(HostName),
 }
 
 impl Team<'_> {
+    /// A report means that the message is stored, or may be, whatever went wrong afterwards.
     pub fn send(&self, send: Send) -> Result<Report> {
         let caller = self.caller()?;
-        let from = sender(&caller, send.from)?;
-        let to = self.recipient(&send.to, &from)?;
-        input::check(&*self.collar(&to)?, send.body.as_str())?;
-        let header = Header::new(MessageId::random("msg"), from.clone(), &to, Utc::now());
-        let header = Header { not_before: send.not_before, ..header };
+        let route = self.route(&send.to)?;
+        let timed = send.not_before.is_some() || send.live_only || send.supersede;
+        if timed && !matches!(route, Route::Agent(_)) {
+            return Err(untimed(&send.to));
+        } else if send.retry.is_some() && !matches!(route, Route::Peer(_)) {
+            return Err(Error::usage("only a message to HOST:NAME can be retried"));
+        }
+        let from = self.sender(&caller, send.from.as_ref())?;
+        match route {
+            Route::Agent(to) => self.send_to_agent(&caller, from, &to, send),
+            Route::Mailbox(to) => self.send_to_mailbox(&caller, from, &to, send.body),
+            Route::Peer(host) => self.send_to_peer(&caller, from, &host, send),
+        }
+    }
+
+    fn route(&self, to: &Hosted<AgentName>) -> Result<Route> {
+        if let Some(host) = &to.host {
+            return Ok(Route::Peer(host.clone()));
+        }
+        self.agent(&to.local).map(|agent| Route::Agent(Box::new(agent))).or_else(|error| {
+            self.guest(GuestKind::Mailbox, &to.local)?.map(Route::Mailbox).ok_or(error)
+        })
+    }
+
+    fn send_to_agent(
+        &self,
+        caller: &Caller,
+        from: Sender,
+        to: &Agent,
+        send: Send,
+    ) -> Result<Report> {
+        let mut envelope = self.address(MessageId::random("msg"), from.clone(), to, send.body)?;
+        envelope.header.not_before = send.not_before;
+        let header = &envelope.header;
         let (id, due) = (header.id.clone(), header.is_due(header.created_at));
-        let envelope = Envelope { header, content: send.body.into() };
-        envelope.check_size()?;
         if send.live_only {
-            self.check_free(&to)?;
+            self.check_free(to)?;
         }
 
-        let attendance = self.post(&to, envelope, Some(caller.actor()))?;
-        let deliver = || {
+        let attendance = self.post(to, envelope, Some(caller.actor()))?;
+        let mut report = self.see_through(&id, || {
             if send.supersede {
-                self.cancel_scheduled(&to, &from, Some(&id))?;
+                self.cancel_scheduled(to, &from, Some(&id))?;
             }
             let outcome = self.attend(&to.id, &id, Some(attendance), Stay::WhileTyping)?;
-            self.keep_watch(&to).map(|_| outcome)
-        };
-        let mut report = match deliver() {
-            Ok(outcome) => Report { outcome, trouble: None },
-            Err(error) => {
-                let queued = Outcome { id: id.clone(), receipt: Receipt::Queued, reason: None };
-                let outcome = self.dir.receipt(&id).ok().flatten().unwrap_or(queued);
-                Report { outcome, trouble: Some(error) }
-            }
-        };
-        if report.outcome.receipt == Receipt::Queued && !due {
-            report.outcome.reason =
-                send.not_before.map(|at| format!("scheduled for {}", rfc3339(at)));
-        } else if report.outcome.receipt == Receipt::Queued && send.live_only {
-            self.withdraw(&to, &report.outcome)?;
+            self.keep_watch(to).map(|_| outcome)
+        });
+        let queued = report.receipt == Fate::Known(Receipt::Queued);
+        if queued && !due {
+            report.reason = send.not_before.map(|at| format!("scheduled for {}", rfc3339(at)));
+        } else if queued && send.live_only {
+            self.withdraw(to, &report)?;
         }
         Ok(report)
     }
 
+    /// Takes the steps that follow storing a message. If they fail, it still has its receipt.
+    pub(super) fn see_through(
+        &self,
+        id: &MessageId,
+        steps: impl FnOnce() -> Result<Outcome>,
+    ) -> Report {
+        steps().map(Report::from).unwrap_or_else(|trouble| {
+            let outcome = self.dir.receipt(id).ok().flatten();
+            let outcome = outcome.unwrap_or_else(|| Outcome::queued(id.clone()));
+            Report { warning: Some(already_stored(&trouble)), ..outcome.into() }
+        })
+    }
+
     /// Cancels the caller's scheduled messages to this agent.
-    pub fn clear_scheduled(&self, to: &AgentName, from: Option<AgentName>) -> Result<()> {
-        self.cancel_scheduled(&self.agent(to)?, &sender(&self.caller()?, from)?, None)
+    pub fn clear_scheduled(&self, to: &Hosted<AgentName>, from: Option<Signature>) -> Result<()> {
+        let Route::Agent(agent) = self.route(to)? else { return Err(untimed(to)) };
+        self.cancel_scheduled(&agent, &self.sender(&self.caller()?, from.as_ref())?, None)
     }
 
     fn cancel_scheduled(&self, to: &Agent, from: &Sender, but: Option<&MessageId>) -> Result<()> {
@@ -99,26 +138,20 @@ impl Team<'_> {
         desk.commit()
     }
 
-    fn recipient(&self, name: &AgentName, from: &Sender) -> Result<Agent> {
-        let to = self.agent(name)?;
-        if from.hitch_id() == Some(&to.id) {
-            Err(Error::refused("an agent cannot send to itself"))
-        } else if !to.is_running() {
-            let why = to.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
-            let error = Error::refused(format!("{name} is {}{why}", to.status));
-            Err(match to.status {
-                Status::Failed => error.hint(format!("`gang restore {name}` brings it back")),
-                _ => error,
-            })
-        } else if to.boot.opened == Receipt::Unverified {
-            Err(Error::refused(format!("the startup message of {name} is unverified"))
-                .hint(format!("run `gang hitch {name} --recover`")))
-        } else if self.dir.agent(&to.id).inbox().ids()?.len() >= MAX_WAITING {
-            Err(Error::refused(format!("{name} has {MAX_WAITING} messages waiting, the limit"))
-                .hint(format!("`gang queue {name}` shows what holds them")))
-        } else {
-            Ok(to)
-        }
+    /// The envelope for a message that this agent can be sent.
+    pub(super) fn address(
+        &self,
+        id: MessageId,
+        from: Sender,
+        to: &Agent,
+        body: Body,
+    ) -> Result<Envelope> {
+        check_recipient(to, &from)?;
+        check_room(&self.dir.agent(&to.id).inbox(), &to.name)?;
+        input::check(&*self.collar(to)?, body.as_str())?;
+        let header = Header::new(id, from, to, Utc::now());
+        let envelope = Envelope { header, content: body.into() };
+        envelope.check_size().map(|()| envelope)
     }
 
     fn check_free(&self, to: &Agent) -> Result<()> {
@@ -137,10 +170,10 @@ impl Team<'_> {
     }
 
     /// The composer was free when checked, and was taken before the message could be typed.
-    fn withdraw(&self, to: &Agent, queued: &Outcome) -> Result<()> {
+    fn withdraw(&self, to: &Agent, queued: &Report) -> Result<()> {
         let mut desk = self.desk_of(to)?;
         let waiting = desk.inbox.len();
-        desk.machine().cancel("it was sent with --live-only", |mail| mail.id == queued.id);
+        desk.machine().cancel("it was sent with --live-only", |mail| mail.id == queued.id.local);
         desk.commit()?;
         match desk.inbox.len() < waiting {
             true => Err(not_live(to, queued.reason.as_deref().unwrap_or("its composer is taken"))),
@@ -154,18 +187,35 @@ fn not_live(to: &Agent, reason: &str) -> Error {
         .hint("leave out --live-only to queue the message")
 }
 
-fn sender(caller: &Caller, from: Option<AgentName>) -> Result<Sender> {
-    match (caller, from) {
-        (Caller::Agent(agent), None) => Ok(agent.sender()),
-        (Caller::Operator, Some(name)) => Ok(Sender::SelfDeclared { name: name.to_string() }),
-        (Caller::Agent(agent), Some(_)) => Err(Error::refused(format!(
-            "this is the pane of {}, which signs as itself",
-            agent.name
-        ))
-        .hint("leave out --from")),
-        (Caller::Operator, None) => {
-            Err(Error::refused("outside an agent's pane, a message needs its sender's name")
-                .hint("add --from NAME, for example --from operator"))
-        }
+fn untimed(to: &Hosted<AgentName>) -> Error {
+    Error::usage(format!("mail to {to} cannot be scheduled, withdrawn or kept from waiting"))
+        .hint("--at, --live-only, --supersede and --clear are for this team's own agents")
+}
+
+fn check_recipient(to: &Agent, from: &Sender) -> Result<()> {
+    let name = &to.name;
+    if from.hitch_id() == Some(&to.id) {
+        Err(Error::refused("an agent cannot send to itself"))
+    } else if !to.is_running() {
+        // The reason can quote the pane, which only this machine's users may read.
+        let why = to.reason().filter(|_| !from.is_remote()).map(|reason| format!(": {reason}"));
+        let error = Error::refused(format!("{name} is {}{}", to.status, why.unwrap_or_default()));
+        Err(match to.status {
+            Status::Failed => error.hint(format!("`gang restore {name}` brings it back")),
+            _ => error,
+        })
+    } else if to.boot.opened == Receipt::Unverified {
+        Err(Error::refused(format!("the startup message of {name} is unverified"))
+            .hint(format!("run `gang hitch {name} --recover`")))
+    } else {
+        Ok(())
     }
+}
+
+pub(super) fn check_room(inbox: &Inbox, name: &AgentName) -> Result<()> {
+    if inbox.ids()?.len() < MAX_WAITING {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{name} has {MAX_WAITING} messages waiting, the limit"))
+        .hint(format!("`gang queue {name}` shows what holds them")))
 }

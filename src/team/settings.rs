@@ -10,7 +10,8 @@ use chrono::TimeDelta;
 
 use crate::collar::Collars;
 use crate::error::{Context, Error, Result};
-use crate::model::id::{CollarName, TeamName};
+use crate::model::id::{CollarName, HostName, TeamName};
+use crate::model::peer::Peers;
 use crate::model::text::{closest, excerpt};
 use crate::model::time::Span;
 use crate::model::words;
@@ -93,6 +94,9 @@ pub struct Settings {
     pub launch_args: BTreeMap<CollarName, Vec<String>>,
     pub capacity_timeout: TimeDelta,
     pub background_idle_notice: TimeDelta,
+    pub peers: Peers,
+    /// What those peers call this host.
+    pub host: Option<HostName>,
     pub config_dir: PathBuf,
     pub root: Root,
     pub tmux: Tmux,
@@ -156,6 +160,10 @@ impl Settings {
             launch_args: parse(&effective, "GANG_LAUNCH_ARGS", launch_args)?,
             capacity_timeout: parse(&effective, "GANG_CAPACITY_TIMEOUT", duration)?,
             background_idle_notice: parse(&effective, "GANG_BACKGROUND_IDLE_NOTICE", duration)?,
+            peers: parse(&effective, "GANG_PEERS", Peers::from_str)?,
+            host: parse(&effective, "GANG_HOST", |text| {
+                (!text.is_empty()).then(|| text.parse::<HostName>()).transpose()
+            })?,
             effective,
             config_dir,
             root,

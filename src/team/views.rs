@@ -19,6 +19,7 @@ use crate::model::text::{excerpt, is_unprintable};
 use crate::model::time::{Time, rfc3339};
 use crate::model::words;
 use crate::os::process;
+use crate::store::Inbox;
 
 /// The first entries of a list, and how long all of it is.
 pub struct Listing<T> {
@@ -135,16 +136,23 @@ impl From<Observed> for Row {
 
 impl From<Damaged> for Row {
     fn from(Damaged { id, name, error }: Damaged) -> Self {
+        Self::paneless(name.map_or_else(|| id.to_string(), |n| n.to_string()), id, Some(error))
+    }
+}
+
+impl Row {
+    /// A row of which nothing can be observed.
+    pub(super) fn paneless(name: String, id: HitchId, fault: Option<Error>) -> Self {
         Self {
-            name: name.map_or_else(|| id.to_string(), |name| name.to_string()),
+            name,
             hitch_id: id,
             kind: "native",
-            status: Status::Failed,
+            status: if fault.is_some() { Status::Failed } else { Status::Active },
             activity: Activity::Unknown,
             collar: String::new(),
             pane: String::new(),
             process_available: false,
-            evidence: excerpt(&error.message, usize::MAX),
+            evidence: fault.map(|fault| excerpt(&fault.message, usize::MAX)).unwrap_or_default(),
             lead: false,
             hitched_by: None,
             configured_model: None,
@@ -183,6 +191,27 @@ pub struct QueueRow {
     pub excerpt: String,
 }
 
+impl QueueRow {
+    fn ready(inbox: &Inbox, header: Header) -> Self {
+        let text = match inbox.content(&header.id) {
+            Ok(content) => content.map(|content| excerpt(content.message.as_str(), 60)),
+            Err(error) => Some(excerpt(&error.message, 60)),
+        };
+        Self {
+            state: MailState::Ready,
+            reason: None,
+            due_at: header.not_before,
+            id: header.id,
+            to: header.to,
+            hitch_id: header.recipient,
+            from: header.from,
+            kind: header.purpose.map_or("message", Purpose::as_str),
+            created_at: header.created_at,
+            excerpt: text.unwrap_or_default(),
+        }
+    }
+}
+
 impl Team<'_> {
     /// Observes the agents, and gets going whatever turns out to be waiting.
     fn refresh(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
@@ -197,7 +226,8 @@ impl Team<'_> {
     pub fn roster(&self, limit: usize) -> Result<Listing<Row>> {
         let (agents, damaged) = self.agents()?;
         let rows = self.refresh(agents)?.into_iter().map(Row::from);
-        Ok(Listing::of(rows.chain(damaged.into_iter().map(Row::from)), limit))
+        let rows = rows.chain(damaged.into_iter().map(Row::from));
+        Ok(Listing::of(rows.chain(self.mailbox_rows()?), limit))
     }
 
     pub fn status(&self, agent: Agent) -> Result<Row> {
@@ -208,8 +238,12 @@ impl Team<'_> {
     }
 
     pub fn queue(&self, only: Option<&AgentName>, limit: usize) -> Result<Listing<QueueRow>> {
-        let mut agents =
-            only.map_or_else(|| Ok(self.agents()?.0), |name| Ok(vec![self.agent(name)?]))?;
+        let mailboxes = self.mailboxes(only)?;
+        let mut agents = match only {
+            None => self.agents()?.0,
+            Some(name) if mailboxes.is_empty() => vec![self.agent(name)?],
+            Some(_) => Vec::new(),
+        };
         agents.retain(|agent| !self.dir.agent(&agent.id).inbox().ids().is_ok_and(|i| i.is_empty()));
         let swept = self.refresh(agents)?;
         let mut waiting = Vec::new();
@@ -219,15 +253,18 @@ impl Team<'_> {
         }
         let Listing { items, total } = Listing::of(waiting, limit);
         let rows = items.into_iter().map(|(observed, header)| self.queue_row(observed, header));
-        Ok(Listing { items: rows.collect(), total })
+        let mut listing = Listing { items: rows.collect(), total };
+        for mailbox in mailboxes {
+            let inbox = self.dir.guest(&mailbox.id).inbox();
+            let Listing { items, total } = Listing::of(inbox.headers()?.0, limit - listing.items.len());
+            listing.items.extend(items.into_iter().map(|header| QueueRow::ready(&inbox, header)));
+            listing.total += total;
+        }
+        Ok(listing)
     }
 
     fn queue_row(&self, Observed { agent, hold, .. }: &Observed, header: Header) -> QueueRow {
         let due = header.is_due(Utc::now());
-        let text = match self.dir.agent(&agent.id).inbox().content(&header.id) {
-            Ok(content) => content.map(|content| excerpt(content.message.as_str(), 60)),
-            Err(error) => Some(excerpt(&error.message, 60)),
-        };
         QueueRow {
             state: match hold {
                 _ if !due => MailState::Scheduled,
@@ -236,14 +273,8 @@ impl Team<'_> {
                 Some(_) => MailState::Blocked,
             },
             reason: hold.filter(|_| due).map(Hold::as_str),
-            due_at: header.not_before,
-            id: header.id,
             to: agent.name.clone(),
-            hitch_id: header.recipient,
-            from: header.from,
-            kind: header.purpose.map_or("message", Purpose::as_str),
-            created_at: header.created_at,
-            excerpt: text.unwrap_or_default(),
+            ..QueueRow::ready(&self.dir.agent(&agent.id).inbox(), header)
         }
     }
 

@@ -53,6 +53,13 @@ pub fn command_line(pid: i32) -> Option<Vec<String>> {
     })
 }
 
+/// The effective user ID.
+pub fn owner(pid: i32) -> Option<u32> {
+    inspect(pid, ProcessRefreshKind::nothing().with_user(UpdateKind::Always), |process| {
+        process.effective_user_id().map(|id| **id)
+    })
+}
+
 /// Start times here are absolute, so they tell boots apart by themselves; and there is one
 /// namespace.
 pub fn realm() -> Option<Realm> {

@@ -14,7 +14,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getpid, getppid};
 
-pub use self::table::{command_line, environment, lookup};
+pub use self::table::{command_line, environment, lookup, owner};
 use super::Environment;
 use super::child::DETACHED;
 use crate::error::{Error, Result};

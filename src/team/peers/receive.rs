@@ -1,0 +1,70 @@
+//! The receiving end: the forced command of a peer's key.
+
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::model::body::Body;
+use crate::model::id::{AgentName, HostName, MessageId};
+use crate::model::mail::{Outcome, Sender};
+use crate::model::peer::Request;
+use crate::model::text::excerpt;
+use crate::os::ssh;
+use crate::team::post::Stay;
+use crate::team::{Report, Settings, Team};
+
+/// Serves one request from the holder of `peer`'s key. An error means that nothing was stored.
+pub fn receive_from_peer(
+    settings: &Settings,
+    peer: &HostName,
+    read: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Report> {
+    if !ssh::started_by_sshd() {
+        return Err(Error::refused("peer-receive runs only as a direct child of sshd").hint(
+            "install the line that `gang peer-authorize` prints; \
+             if the account's shell is fish or csh, put `exec` before its command",
+        ));
+    }
+    settings.peers.get(peer)?;
+    let request: Request = serde_json::from_slice(&read()?).map_err(|cause| {
+        Error::refused(format!("the request is malformed: {}", excerpt(&cause.to_string(), 200)))
+    })?;
+    if request.host != *peer {
+        let claimed = &request.host;
+        return Err(Error::refused(format!("this key is {peer}'s, but GANG_HOST is {claimed}")));
+    } else if request.team.as_str() != settings.team.as_str() {
+        let (own, wanted) = (&settings.team, &request.team);
+        return Err(Error::refused(format!("this key reaches team `{own}`, not `{wanted}`")));
+    }
+    let team = Team::open(settings)?;
+    if team.caller()?.agent().is_some() {
+        return Err(Error::refused("an agent cannot speak for a peer"));
+    }
+
+    let id = request.stored_id();
+    match request {
+        Request { from: Some(name), to: Some(to), body: Some(body), wait_ms: None, .. } => {
+            let from = Sender::Peer { name, host: request.host, peer_class: request.class };
+            team.post_once(&team.dir.peer_ledger(), &id, from, &to, Body::new(&body)?)?;
+            Ok(team.see_through(&id, || team.deliver(&id, &to)))
+        }
+        Request { from: None, to: None, body: None, class: None, wait_ms, .. } => {
+            let patience = Duration::from_millis(wait_ms.unwrap_or_default().into());
+            team.receipt(&id, patience).map(Report::from)
+        }
+        _ => Err(Error::refused("the request is malformed: a message has from, to and body")),
+    }
+}
+
+impl Team<'_> {
+    /// A repeat comes here too, since the first copy's process may have died before delivering it.
+    fn deliver(&self, id: &MessageId, to: &AgentName) -> Result<Outcome> {
+        match self.agent(to) {
+            Ok(to) if self.dir.agent(&to.id).inbox().holds(id)? => {
+                let outcome = self.attend(&to.id, id, None, Stay::WhileTyping)?;
+                self.keep_watch(&to).map(|_| outcome)
+            }
+            // It has been settled, or its recipient has been renamed since the first copy came.
+            _ => self.receipt(id, Duration::ZERO),
+        }
+    }
+}
