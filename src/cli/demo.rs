@@ -13,7 +13,7 @@ use crate::model::body::Body;
 use crate::model::id::AgentName;
 use crate::os::{Environment, child};
 use crate::store::LogReader;
-use crate::team::{Hitch, Placement, Send, Signature, Settings, Team};
+use crate::team::{Hitch, Placement, Send, Settings, Signature, Team};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const REQUEST: &str = "Please add a --quiet flag.";
@@ -100,7 +100,10 @@ fn play(settings: &Settings, dir: &Path, watched: bool) -> Result<Played> {
 
     let team = Team::open(settings)?;
     let (bell, deadline) = (team.log().bells.listen()?, Instant::now() + PATIENCE);
-    team.send(Send { from: Some(Signature::Declared(name("you")?)), ..Send::new(name("lead")?, Body::new(REQUEST)?) })?;
+    team.send(Send {
+        from: Some(Signature::Declared(name("you")?)),
+        ..Send::new(name("lead")?, Body::new(REQUEST)?)
+    })?;
     let exchange = loop {
         let exchange = exchange(&team)?;
         if exchange.len() > HOPS.len() {

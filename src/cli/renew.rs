@@ -100,7 +100,7 @@ impl Interrupt {
         let team = Team::open(&settings)?;
         let reason = self.message.map(|reason| console::body(Some(reason))).transpose()?;
         let outcome = team.interrupt(&team.subject(self.name.as_ref())?, reason)?;
-        outcome.iter().try_for_each(|outcome| mail::announce(outcome, shell))
+        outcome.map_or(Ok(()), |outcome| mail::announce(&outcome.into(), shell))
     }
 }
 

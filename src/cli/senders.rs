@@ -30,7 +30,9 @@ impl Sender {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
         match self {
-            Self::Add { name } => shell.out.line(Team::open(&settings)?.add_sender(&name)?.display()),
+            Self::Add { name } => {
+                shell.out.line(Team::open(&settings)?.add_sender(&name)?.display())
+            }
             Self::Remove { name } => Team::open(&settings)?.remove_sender(&name),
             Self::List(limit) => {
                 let team = Team::find(&settings, &settings.team)?;

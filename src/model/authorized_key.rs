@@ -18,7 +18,8 @@ impl PublicKey {
         let [line] = lines[..] else { return Err("it must hold exactly one key, on one line") };
         let mut words = line.split_whitespace().map(str::to_owned);
         let key = words.next().zip(words.next()).map(|(kind, blob)| Self { kind, blob });
-        let key = key.filter(Self::is_whole).ok_or("it is not `TYPE KEY [COMMENT]` with no options")?;
+        let key =
+            key.filter(Self::is_whole).ok_or("it is not `TYPE KEY [COMMENT]` with no options")?;
         match key.kind.contains("-cert-") {
             true => Err("it is a certificate"),
             false => Ok(key),

@@ -94,7 +94,7 @@ checked_string!(
     }
 );
 
-pub(crate) checked_string!(
+checked_string!(
     /// What peers call a host. It stands where the other prefixes of a sender's label do.
     HostName,
     |text| {
@@ -132,7 +132,7 @@ checked_string!(
     }
 );
 
-fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
+pub(crate) fn word(text: &str, what: &str, marks: &str, max: usize) -> Result<(), String> {
     let valid = text.len() <= max
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));

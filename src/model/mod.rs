@@ -3,20 +3,20 @@
 pub mod agent;
 pub mod authorized_key;
 pub mod body;
+pub mod event;
 pub mod grant;
 pub mod guest;
-pub mod peer;
-pub mod secret;
-pub mod webhook;
-pub mod event;
 pub mod id;
 pub mod machine;
 pub mod mail;
 pub mod observation;
+pub mod peer;
 pub mod reading;
 pub mod renewal;
+pub mod secret;
 pub mod text;
 pub mod time;
+pub mod webhook;
 pub mod witness;
 
 /// Gives a fieldless enum one spelling per variant, for files, the log and people alike.

@@ -170,7 +170,8 @@ mod tests {
         for host in ["A", "Self-Declared", "registered", "hitch", "b:c", ""] {
             assert!(enrol(host, "team", "t").is_err(), "{host}");
         }
-        let fields = [("ssh", "-v"), ("user", "a b"), ("team", "t;x"), ("gang", "gang"), ("x", "y")];
+        let fields =
+            [("ssh", "-v"), ("user", "a b"), ("team", "t;x"), ("gang", "gang"), ("x", "y")];
         for (field, value) in fields.into_iter().chain([("gang", "/$HOME/gang")]) {
             assert!(enrol("b", field, value).is_err(), "{field}: {value}");
         }

@@ -57,7 +57,9 @@ pub fn is_public(address: IpAddr) -> bool {
 pub fn callback(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).map_err(|_| "the callback is not a URL")?;
     let public = match url.host() {
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() != Some("localhost"),
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() != Some("localhost")
+        }
         Some(Host::Ipv4(address)) => is_public(address.into()),
         Some(Host::Ipv6(address)) => is_public(address.into()),
         None => false,
@@ -100,7 +102,8 @@ impl SigningKey {
         // HMAC pads a key with zeros to the hash's block, which holds the longest that is accepted.
         let mut block = [0; 64];
         block[..self.0.len()].copy_from_slice(&self.0);
-        let mac = Hmac::<Sha256>::new(&block.into()).chain_update(format!("{id}.{timestamp}.{body}"));
+        let mac =
+            Hmac::<Sha256>::new(&block.into()).chain_update(format!("{id}.{timestamp}.{body}"));
         format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
     }
 }

@@ -61,7 +61,11 @@ impl GuestDir {
 }
 
 /// Writes `secret` to a new private file, which stays only if `activate` then succeeds.
-pub fn hand_over(secret: &Secret, path: &Path, activate: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn hand_over(
+    secret: &Secret,
+    path: &Path,
+    activate: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     let mut file = match file::private().write(true).create_new(true).open(path) {
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {
             return Err(Error::refused(format!("{} already exists", path.display()))

@@ -54,10 +54,12 @@ impl Report {
         let Self { id, reason, .. } = self;
         let Fate::Known(receipt) = self.receipt else {
             let reason = reason.as_deref().unwrap_or_default();
-            return Err(Error::unknown(format!("no receipt came for {id}: {reason}")).hint(format!(
-                "ask with `gang receipt {id}`, or send the same text with `--retry {id}`, \
+            return Err(Error::unknown(format!("no receipt came for {id}: {reason}")).hint(
+                format!(
+                    "ask with `gang receipt {id}`, or send the same text with `--retry {id}`, \
                  which cannot deliver it twice"
-            )));
+                ),
+            ));
         };
         let checked = Outcome { id: id.local.clone(), receipt, reason: reason.clone() }.check();
         checked.map_err(|error| match &id.host {

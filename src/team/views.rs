@@ -256,7 +256,8 @@ impl Team<'_> {
         let mut listing = Listing { items: rows.collect(), total };
         for mailbox in mailboxes {
             let inbox = self.dir.guest(&mailbox.id).inbox();
-            let Listing { items, total } = Listing::of(inbox.headers()?.0, limit - listing.items.len());
+            let Listing { items, total } =
+                Listing::of(inbox.headers()?.0, limit - listing.items.len());
             listing.items.extend(items.into_iter().map(|header| QueueRow::ready(&inbox, header)));
             listing.total += total;
         }

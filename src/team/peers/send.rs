@@ -23,7 +23,10 @@ const REFUSED: i32 = 3;
 enum Answer {
     Report(Report),
     /// The host stored nothing from this request; `broke` if it could not tell about earlier ones.
-    Error { cause: String, broke: bool },
+    Error {
+        cause: String,
+        broke: bool,
+    },
 }
 
 impl Team<'_> {
@@ -38,8 +41,10 @@ impl Team<'_> {
             Sender::Agent { name, .. } => (name, None),
             Sender::Registered { name } => (name, Some(PeerClass::Registered)),
             _ => {
-                return Err(Error::refused("only an agent or a registered sender can write to a host")
-                    .hint("run `gang sender add NAME`, and send with --as NAME --credential FILE"));
+                return Err(Error::refused(
+                    "only an agent or a registered sender can write to a host",
+                )
+                .hint("run `gang sender add NAME`, and send with --as NAME --credential FILE"));
             }
         };
         if let Some(agent) = caller.agent().filter(|agent| !agent.is_running()) {

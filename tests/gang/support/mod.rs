@@ -6,6 +6,7 @@ pub mod harness;
 mod host;
 pub mod model;
 mod panes;
+pub mod sshd;
 mod team;
 pub mod tools;
 pub mod world;
