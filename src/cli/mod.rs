@@ -10,9 +10,9 @@ mod inspect;
 mod internal;
 mod log;
 mod mail;
-mod renew;
 mod outside;
 mod peers;
+mod renew;
 mod senders;
 mod start;
 
