@@ -222,7 +222,7 @@ impl Tools {
         self.call(move |team, _| {
             let reason = args.message.as_deref().map(Body::new).transpose()?;
             let outcome = team.interrupt(&team.agent(&parse(&args.name)?)?, reason)?;
-            outcome.as_ref().map_or(Ok("stopped".into()), receipt)
+            outcome.map_or(Ok("stopped".into()), |outcome| receipt(&outcome.into()))
         })
         .await
     }
