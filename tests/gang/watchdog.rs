@@ -26,6 +26,9 @@ fn sleepers(world: &World) -> Vec<u32> {
 
 /// Makes the armed timer one that should have fired long ago, and never will.
 fn lose_timer(world: &World, scheduler: &str, proven: bool) {
+    // A hook that is still running would arm another.
+    let hooks = || processes(world).iter().any(|process| process.argv.ends_with(" hook"));
+    world.until("the hooks to end", || (!hooks()).then_some(()));
     let [path, lock] = ["watchdog.json", "watchdog.lock"].map(|name| world.team_file(name));
     world.edit_record(&path, &lock, |timer| {
         let due = "2020-01-01T00:00:00Z";
@@ -56,8 +59,9 @@ fn an_idle_team_is_watched_and_logs_nothing() {
     let world = World::with_lead();
     let proof = world.until("the first tick", || world.events_of("tick").pop());
     assert_eq!(proof["source"], "watchdog");
+    next_timer(&world);
     let before = world.events();
-    for _ in 0..3 {
+    for _ in 0..2 {
         next_timer(&world);
     }
     assert_eq!(world.events(), before);

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Machine, Ready};
+use super::{Machine, PAINT_GRACE, Ready};
 use crate::model::agent::{Agent, Errand, Outage, Screen, Status};
 use crate::model::event::EventKind;
 use crate::model::mail::{Header, Receipt};
@@ -97,8 +97,16 @@ impl Machine<'_> {
         agent.is_running()
             && (agent.is_unsettled()
                 || agent.title_is_due()
+                || self.is_repainting()
                 || agent.live.echo.is_some() && agent.verdict.basis.screen == Screen::Unsubmitted
                 || self.inbox.iter().any(|mail| mail.is_due(self.now + LOOKAHEAD)))
+    }
+
+    /// The look that follows a hook can catch the pane half drawn, as when it has just been resized.
+    fn is_repainting(&self) -> bool {
+        let recent = |(_, at)| self.since(at) < PAINT_GRACE;
+        self.agent.verdict.basis.screen == Screen::Unreadable
+            && self.agent.live.last_hook.is_some_and(recent)
     }
 
     /// Just after a submit, a look would only take the processor from the harness.
@@ -130,7 +138,8 @@ impl Machine<'_> {
             }
             let due = self.inbox.iter().filter_map(|mail| mail.not_before).min();
             let due_in = due.map(|due| due - now).filter(|&delay| delay <= LOOKAHEAD);
-            let poll = self.agent.is_unsettled().then(|| self.poll_interval());
+            let unsettled = self.agent.is_unsettled() || self.is_repainting();
+            let poll = unsettled.then(|| self.poll_interval());
             return Step::Wait(Wait { hold: None, again: due_in.into_iter().chain(poll).min() });
         }
         match self.hold(view) {
