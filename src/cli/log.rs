@@ -5,11 +5,14 @@ use std::io::BufRead;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use chrono::Utc;
+use clap::ArgGroup;
 use serde::Deserialize;
 
 use super::flags::positive;
 use super::{Console, Shell, console};
 use crate::error::{Context, Error, Result};
+use crate::evidence::audit;
 use crate::model::event::EventKind;
 use crate::model::text::{closest, trim_line};
 use crate::store::{self, LogReader};
@@ -20,6 +23,9 @@ const FOLLOW_POLL: Duration = Duration::from_secs(1);
 
 /// Print the latest events as JSON lines, oldest first, or verify the log's hash chain
 #[derive(clap::Args)]
+#[command(group(
+    ArgGroup::new("projection").requires("file").conflicts_with_all(["limit", "all", "follow", "verify"])
+))]
 pub struct Log {
     /// A saved log [default: the team's]
     #[arg(value_name = "LOG.jsonl")]
@@ -42,6 +48,19 @@ pub struct Log {
     /// Check that no event has been changed, removed or cut off; exits 3 naming the first that has
     #[arg(long, conflicts_with_all = ["agent", "kind", "limit", "all", "follow"])]
     verify: bool,
+    /// Print one page of a saved log as JSON, with no message, reason or other free text
+    #[arg(long, group = "projection")]
+    metadata: bool,
+    /// Print each agent's last activity and usage in the end of a saved log, with no free text
+    #[arg(long, group = "projection", conflicts_with_all = ["offset", "agent", "kind"])]
+    summary: bool,
+    /// Start the page of --metadata at this byte: 0, or a page's next_offset [default: 0]
+    #[arg(long, value_name = "N", requires = "metadata")]
+    offset: Option<u64>,
+    /// Read at most this much for --metadata or --summary, up to 1048576
+    #[arg(long, value_name = "N", default_value_t = audit::DEFAULT_BUDGET, requires = "projection")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=audit::MAX_BUDGET))]
+    max_bytes: u64,
 }
 
 /// The parts of an event that the filters look at.
@@ -62,6 +81,9 @@ struct Reading {
 
 impl Log {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+        if let Some(file) = self.file.clone().filter(|_| self.metadata || self.summary) {
+            return self.project(file, shell);
+        }
         let settings = shell.settings()?;
         let (path, live) = match &self.file {
             Some(file) => (file.clone(), None),
@@ -72,8 +94,7 @@ impl Log {
             return verify(&settings, &log, &mut shell.out);
         }
         let bell = live.filter(|_| self.follow).map(|live| live.bells.listen()).transpose()?;
-        let wanted = |line: &[u8]| serde_json::from_slice(line).is_ok_and(|e| self.wants(&e));
-        let start = if self.all { 0 } else { log.tail(self.limit, wanted)? };
+        let start = if self.all { 0 } else { log.tail(self.limit, |line| self.picks(line))? };
         let mut printed = 0;
         let mut offset = self.print(&log, start, &mut printed, &mut shell.out)?;
         if start > 0 && !self.follow {
@@ -92,6 +113,23 @@ impl Log {
             offset = self.print(&log, offset, &mut printed, &mut shell.out)?;
         }
         Ok(())
+    }
+
+    fn project(&self, file: PathBuf, shell: &mut Shell) -> Result<()> {
+        if shell.team.is_some() {
+            return Err(Error::usage("--metadata and --summary read a file, and take no --team"));
+        }
+        let start = self.metadata.then(|| self.offset.unwrap_or_default());
+        let window = LogReader::open(file)?.window(start, self.max_bytes)?;
+        if self.summary {
+            return shell.out.json(&audit::summary(&window, Utc::now()));
+        }
+        let all = self.agent.is_none() && self.kind.is_none();
+        shell.out.json(&audit::metadata(&window, Utc::now(), |line| all || self.picks(line))?)
+    }
+
+    fn picks(&self, line: &[u8]) -> bool {
+        serde_json::from_slice(line).is_ok_and(|entry| self.wants(&entry))
     }
 
     fn wants(&self, entry: &Entry) -> bool {

@@ -1,6 +1,7 @@
 //! Proving afterwards what happened, without showing what was said.
 
 mod amount;
+pub mod audit;
 mod bundle;
 mod collect;
 mod digest;

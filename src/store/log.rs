@@ -122,6 +122,14 @@ fn catch_up(mut log: &File, from: u64, head: &mut Head) -> std::io::Result<bool>
     Ok(last == [b'\n'])
 }
 
+/// A run of a log's bytes, which need not start or end with a line.
+pub struct Window {
+    pub offset: u64,
+    pub bytes: Vec<u8>,
+    pub starts_line: bool,
+    pub file_size: u64,
+}
+
 /// A log, live or saved, opened for reading.
 pub struct LogReader {
     file: File,
@@ -150,6 +158,22 @@ impl LogReader {
     pub fn from(&self, offset: u64) -> Result<impl BufRead + '_> {
         (&self.file).seek(SeekFrom::Start(offset)).at("read", &self.path)?;
         Ok(BufReader::with_capacity(CHUNK as usize, &self.file))
+    }
+
+    /// Up to `budget` bytes from `offset` or, with none, from the end. One read gets them and the
+    /// byte before.
+    pub fn window(&self, offset: Option<u64>, budget: u64) -> Result<Window> {
+        let file_size = self.length()?;
+        let offset = offset.unwrap_or(file_size.saturating_sub(budget));
+        let left = file_size.checked_sub(offset).ok_or_else(|| {
+            Error::refused(format!("offset {offset} is past the log's end, at {file_size}"))
+                .hint("if the log was replaced, start again from 0")
+        })?;
+        let before = offset.min(1);
+        let mut bytes = vec![0; (before + left.min(budget)) as usize];
+        self.file.read_exact_at(&mut bytes, offset - before).at("read", &self.path)?;
+        let starts_line = offset == 0 || bytes.remove(0) == b'\n';
+        Ok(Window { offset, bytes, starts_line, file_size })
     }
 
     /// Where the `count`th line from the end that `wanted` picks begins, or 0 if there are fewer.

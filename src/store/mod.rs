@@ -37,6 +37,6 @@ pub use self::guest::{GuestDir, hand_over};
 pub use self::inbox::{Attendance, Inbox};
 pub use self::ledger::Ledger;
 pub use self::lock::Lock;
-pub use self::log::{Log, LogReader};
+pub use self::log::{Log, LogReader, Window};
 pub use self::root::{Down, Root};
 pub use self::team::{TeamDir, TeamRecord, Watchdog};

@@ -3,6 +3,7 @@
 mod cli;
 mod cue;
 mod dialogs;
+mod evidence;
 mod host;
 mod identity;
 mod layers;
