@@ -187,13 +187,13 @@ fn full(kind: EventKind, text: &str) -> Value {
     others.into_iter().fold(record, |record, key| with(record, key, text))
 }
 
+fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(6);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(128))]
 
     #[test]
     fn paging_at_any_budget_gives_each_record_once_or_a_named_gap(
@@ -221,7 +221,8 @@ proptest! {
             prop_assert_eq!(&page["more"], next < Some(end + torn.len() as u64));
             for (list, key) in [("events", "type"), ("gaps", "kind")] {
                 let items = page[list].as_array().unwrap().iter();
-                let named = |v: &Value| (v["offset"].as_u64().unwrap(), v[key].as_str().unwrap().to_owned());
+                let word = |item: &Value| item[key].as_str().unwrap().to_owned();
+                let named = |item: &Value| (item["offset"].as_u64().unwrap(), word(item));
                 // What was left unconsumed comes again on the next page.
                 seen.extend(items.map(named).filter(|(at, _)| *at == offset || Some(*at) < next));
             }
@@ -243,6 +244,11 @@ proptest! {
         let aligned = start == end || starts.iter().any(|(at, _)| *at == start);
         prop_assert_eq!(tail["gaps"][0]["kind"] == "tail_starts_inside_record", !aligned);
     }
+}
+
+proptest! {
+    // Each case tries every kind of event and every field.
+    #![proptest_config(seeded(6))]
 
     #[test]
     fn text_in_any_field_never_reaches_a_projection(

@@ -11,7 +11,8 @@ use crate::evidence::folder::unreadable;
 use crate::evidence::id::{GitId, Id};
 use crate::evidence::manifest::{Code, Payload, Run};
 use crate::evidence::view::{Checked, Covered, Issue, Models, Native, Status, or_unavailable};
-use crate::harness::transcript::turns::{self, Ending, Flaw, Turn};
+use crate::harness::transcript::turns::{Ending, Flaw, Turn};
+use crate::harness::transcript::{format_of, read_turns};
 
 type Edge<'a> = fn(&mut Chain<'a>, &Id, &Code) -> Step;
 
@@ -91,11 +92,10 @@ impl<'a> Chain<'a> {
     }
 
     fn turn(&mut self, run: &Run) -> Step<Turn> {
-        let read =
-            self.read(&run.native_artifact, |bytes| match turns::format_of(&run.harness) {
-                Some(format) => turns::read(format, BufReader::new(bytes), &run.session),
-                None => Err(Flaw::Partial("gang cannot read this harness's transcripts")),
-            })?;
+        let read = self.read(&run.native_artifact, |bytes| match format_of(&run.harness) {
+            Some(format) => read_turns(format, BufReader::new(bytes), &run.session),
+            None => Err(Flaw::Partial("gang cannot read this harness's transcripts")),
+        })?;
         let mut turns = read.map_err(|flaw| match flaw {
             Flaw::Unreadable(cause) => unreadable(cause),
             Flaw::Partial(reason) => Issue::incomplete(reason),

@@ -83,3 +83,27 @@ fn read(path: &Path, offset: Option<u64>) -> io::Result<Piece> {
     records.truncate(records.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
     Ok(Piece { end: start + records.len() as u64, records, skipped: start != wanted })
 }
+
+/// What evidence calls the harness that writes `format`.
+pub fn harness_of(format: TranscriptFormat) -> &'static str {
+    match format {
+        TranscriptFormat::ClaudeTranscript => "claude",
+        TranscriptFormat::CodexRollout => "codex",
+    }
+}
+
+pub fn format_of(harness: &str) -> Option<TranscriptFormat> {
+    let formats = [TranscriptFormat::ClaudeTranscript, TranscriptFormat::CodexRollout];
+    formats.into_iter().find(|format| harness_of(*format) == harness)
+}
+
+pub fn read_turns(
+    format: TranscriptFormat,
+    source: impl io::BufRead,
+    session: &str,
+) -> Result<turns::Turns, turns::Flaw> {
+    match format {
+        TranscriptFormat::ClaudeTranscript => claude_turns::read(source, session),
+        TranscriptFormat::CodexRollout => codex_turns::read(source, session),
+    }
+}

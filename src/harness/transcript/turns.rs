@@ -7,24 +7,10 @@ use std::io::{self, BufRead, Read};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{claude_turns, codex_turns};
-use crate::collar::TranscriptFormat;
+use crate::model::text::trim_line;
 
 const MAX_LINE: u64 = 64 << 20;
 const GIT_ID_LENGTH: usize = 40;
-
-/// What evidence calls the harness that writes `format`.
-pub fn harness_of(format: TranscriptFormat) -> &'static str {
-    match format {
-        TranscriptFormat::ClaudeTranscript => "claude",
-        TranscriptFormat::CodexRollout => "codex",
-    }
-}
-
-pub fn format_of(harness: &str) -> Option<TranscriptFormat> {
-    let formats = [TranscriptFormat::ClaudeTranscript, TranscriptFormat::CodexRollout];
-    formats.into_iter().find(|format| harness_of(*format) == harness)
-}
 
 /// By the ID that the harness gives a turn.
 pub type Turns = BTreeMap<String, Turn>;
@@ -83,13 +69,6 @@ pub enum Flaw {
 
 pub(super) const UNDECODABLE: Flaw = Flaw::Partial("the transcript holds a line that is no record");
 
-pub fn read(format: TranscriptFormat, source: impl BufRead, session: &str) -> Result<Turns, Flaw> {
-    match format {
-        TranscriptFormat::ClaudeTranscript => claude_turns::read(source, session),
-        TranscriptFormat::CodexRollout => codex_turns::read(source, session),
-    }
-}
-
 /// Gives `visit` each record's type, its bytes, and the offset at which it ends.
 pub(super) fn each_record(
     mut source: impl BufRead,
@@ -108,7 +87,7 @@ pub(super) fn each_record(
         if !line.ends_with(b"\n") {
             return Err(Flaw::Partial("a line of the transcript is cut short, or over 64 MiB"));
         }
-        let record = crate::model::text::trim_line(&line);
+        let record = trim_line(&line);
         if !record.is_empty() {
             let Typed { kind } = serde_json::from_slice(record).or(Err(UNDECODABLE))?;
             visit(&kind, record, end)?;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::case::SECRET;
-use crate::support::{Harness, World, on_each};
+use crate::support::{World, on_each};
 
 const READY: &str = r#"{"type":"hitch_ready","at":"2030-01-01T00:00:00Z","hitch_id":"h"}"#;
 

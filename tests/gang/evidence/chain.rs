@@ -116,7 +116,8 @@ fn codex_breaks(case: &Case) -> Breaks {
 
 fn claude_breaks(world: &World, case: &Case) -> Breaks {
     const BLOCK: &str = "/message/content/0/type";
-    let (prompt, answer) = (("/promptSource", "typed"), ("/message/stop_reason", "end_turn"));
+    // A prompt is `typed` or `queued`, as it happens to arrive; its origin is the same.
+    let (prompt, answer) = (("/origin/kind", "human"), ("/message/stop_reason", "end_turn"));
     let (call, result) = ((BLOCK, "tool_use"), (BLOCK, "tool_result"));
     let set = |(pointer, found), at: &str, value: Value| {
         edited(case, |records| {
