@@ -46,6 +46,8 @@ collar: options: {
 collar: hooks: {
 	// These run as well as the user's own. None is installed for tool calls, which so cost nothing.
 	install_args: ["--settings", {json: {
+		// This one replaces the user's, so gang runs theirs in turn. The agent's PATH has `gang`.
+		statusLine: {type: "command", command: "gang statusline"}
 		hooks: {
 			SessionStart: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			UserPromptSubmit: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
@@ -125,6 +127,8 @@ collar: primitives: {
 			open_turn_quiet: "60s"
 			queued_turns:    "claude-transcript"
 			session_moves:   "claude-transcript"
+			caps: ["rate_limit"]
+			capacity: ["overloaded", "529 Overloaded"]
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}
 		}
@@ -140,4 +144,53 @@ collar: actions: {
 	title: command:   "/rename {{value}} "
 	compact: command: "/compact"
 	compact: active: "^[·✢*✶✻✽] Compacting conversation"
+}
+
+collar: readings: status_line: {
+	fields: {
+		session: "/session_id"
+		model:   "/model/id"
+		used: [
+			"/context_window/current_usage/input_tokens",
+			"/context_window/current_usage/cache_read_input_tokens",
+			"/context_window/current_usage/cache_creation_input_tokens",
+		]
+		limit: "/context_window/context_window_size"
+		// A share of what it allows before it compacts by itself, which may be less than the limit.
+		percent: "/context_window/used_percentage"
+		usage: {
+			within:    "/context_window"
+			input:     "total_input_tokens"
+			output:    "total_output_tokens"
+			semantics: "last-request"
+		}
+	}
+	limits: five_hour: {
+		used_percent:   "/rate_limits/five_hour/used_percentage"
+		reset_at:       "/rate_limits/five_hour/resets_at"
+		window_minutes: 300
+	}
+	limits: seven_day: {
+		used_percent:   "/rate_limits/seven_day/used_percentage"
+		reset_at:       "/rate_limits/seven_day/resets_at"
+		window_minutes: 10080
+	}
+	settings: {
+		key:  "statusLine"
+		flag: "--settings"
+		project: [".claude/settings.local.json", ".claude/settings.json"]
+		user: "settings.json"
+	}
+}
+
+collar: readings: limits_query: {
+	name: "claude-usage"
+	args: ["-p", "/usage", "--output-format", "json", "--no-session-persistence"]
+}
+
+collar: context_bands: "*": [{name: "early", at: 0.6}, {name: "late", at: 0.8}]
+
+collar: usage_bands: {
+	five_hour: [{name: "early", ahead: 0.2}, {name: "late", ahead: 0.4}]
+	weekly: [{name: "early", ahead: 0.1}, {name: "late", ahead: 0.2}]
 }

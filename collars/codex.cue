@@ -61,7 +61,7 @@ collar: hooks: {
 		// The sandbox blocks tmux and gang's state, but not an MCP server. Tools that start or stop
 		// agents are not listed here, so they stay behind the harness's approval.
 		"-c", #"mcp_servers.gang={command="gang",args=["mcp"],env_vars=["GANG_AGENT_ID","GANG_AGENT_NONCE","GANG_AGENT_DIR","TMUX","TMUX_PANE"],tool_timeout_sec=120,default_tools_approval_mode="prompt"}"#,
-		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"},compact={approval_mode="approve"},clear={approval_mode="approve"},rehitch={approval_mode="approve"},title={approval_mode="approve"}}"#,
+		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"},compact={approval_mode="approve"},clear={approval_mode="approve"},rehitch={approval_mode="approve"},title={approval_mode="approve"},context={approval_mode="approve"},limits={approval_mode="approve"},snooze={approval_mode="approve"}}"#,
 	]
 	fields: {
 		event:      "/hook_event_name"
@@ -109,7 +109,10 @@ collar: primitives: {
 	// An approval dialog ignores a paste but obeys the Enter after it. Input to the composer holds
 	// a dialog back for a second, so Enter is safe once the paste has been seen there.
 	submit: {name: "read-back", params: mid_turn: true}
-	turn_boundary: {name: "hook-boundary", params: refusals: ["cyber_policy"]}
+	turn_boundary: {
+		name: "hook-boundary"
+		params: {refusals: ["cyber_policy"], caps: ["usage_limit_exceeded"], capacity: ["server_overloaded"]}
+	}
 	queue_witness: {name: "listed-above", params: heading: "^• Messages to be submitted"}
 	transcript: name: "codex-rollout"
 }
@@ -122,4 +125,13 @@ collar: actions: {
 	title: command:   "/rename {{value}} "
 	compact: command: "/compact"
 	compact: active: #"^[•◦] Compacting context \([0-9]"#
+}
+
+collar: readings: limits_query: {name: "codex-app-server", args: ["app-server"]}
+
+collar: context_bands: "*": [{name: "early", at: 0.6}, {name: "late", at: 0.8}]
+
+collar: usage_bands: {
+	five_hour: [{name: "early", ahead: 0.2}, {name: "late", ahead: 0.4}]
+	weekly: [{name: "early", ahead: 0.1}, {name: "late", ahead: 0.2}]
 }

@@ -35,6 +35,17 @@ collar: #Collar
 	hooks!:      #Hooks
 	primitives!: #Primitives
 	actions?:    #Actions
+	readings?:   #Readings
+
+	// By model, in which * stands for anything. The longest selector that fits is used.
+	context_bands?: [string]: [...{name!: string, at!: #Fraction, message?: #Template | null}]
+	usage_bands?: {five_hour?: #UsageBands, weekly?: #UsageBands}
+	hitch_guard?: null | {
+		models!: [...string]
+		five_hour?: #Fraction | null
+		weekly?:    #Fraction | null
+		refuse?:    bool
+	}
 }
 
 #Launch: {
@@ -137,6 +148,8 @@ collar: #Collar
 			session_moves?:   #TranscriptFormat | null
 			status_file?: null | {path!: #Template, field!: #Pointer, resting!: [...string]}
 			refusals?: [...string]
+			caps?: [...string]
+			capacity?: [...string]
 		}
 	}
 	queue_witness?: null | {name!: "listed-above", params!: heading!: #Pattern}
@@ -152,4 +165,34 @@ collar: #Collar
 		command?: #Template | null
 		active?: #Pattern | null
 	}
+}
+
+#Fraction: number & >=0 & <=1
+
+#UsageBands: [...{
+	name!:    string
+	ahead!:   #Fraction
+	note?:    #Template | null
+	message?: #Template | null
+}]
+
+#Readings: {
+	status_line?: null | {
+		fields!: {
+			session?: #Pointer | null
+			model?:   #Pointer | null
+			used!: [...#Pointer]
+			limit!:   #Pointer
+			percent?: #Pointer | null
+			usage?: null | {
+				within!:    #Pointer
+				input!:     string
+				output!:    string
+				semantics!: "session-cumulative" | "last-request"
+			}
+		}
+		limits?: [string]: {used_percent!: #Pointer, reset_at!: #Pointer, window_minutes?: uint32 | null}
+		settings?: null | {key!: string, flag?: string | null, project?: [...string], user!: string}
+	}
+	limits_query?: null | {name!: "claude-usage" | "codex-app-server", args!: #Args}
 }

@@ -24,7 +24,7 @@ collar: options: {
 }
 
 collar: hooks: {
-	install_args: ["--hook", "{{gang}}"]
+	install_args: ["--hook", "{{gang}}", "--statusline", "{{gang}}"]
 	fields: {
 		event:            "/hook_event_name"
 		prompt:           "/prompt"
@@ -71,6 +71,9 @@ collar: primitives: {
 			open_turn_quiet: "60s"
 			queued_turns:    "claude-transcript"
 			session_moves:   "claude-transcript"
+			refusals: ["refused"]
+			caps: ["rate_limit"]
+			capacity: ["overloaded"]
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}
 		}
@@ -85,4 +88,36 @@ collar: actions: {
 	title: command:   "/rename {{value}}"
 	compact: command: "/compact"
 	compact: active: "^Compacting conversation"
+}
+
+collar: readings: status_line: {
+	fields: {
+		session: "/session_id"
+		model:   "/model/id"
+		used: [
+			"/context_window/current_usage/input_tokens",
+			"/context_window/current_usage/cache_read_input_tokens",
+			"/context_window/current_usage/cache_creation_input_tokens",
+		]
+		limit: "/context_window/context_window_size"
+		percent: "/context_window/used_percentage"
+		usage: {
+			within:    "/context_window"
+			input:     "total_input_tokens"
+			output:    "total_output_tokens"
+			semantics: "last-request"
+		}
+	}
+	limits: five_hour: {
+		used_percent:   "/rate_limits/five_hour/used_percentage"
+		reset_at:       "/rate_limits/five_hour/resets_at"
+		window_minutes: 300
+	}
+}
+
+collar: context_bands: "*": [{name: "early", at: 0.6}, {name: "late", at: 0.8}]
+
+collar: usage_bands: {
+	five_hour: [{name: "early", ahead: 0.2}, {name: "late", ahead: 0.4}]
+	weekly: [{name: "early", ahead: 0.1}, {name: "late", ahead: 0.2}]
 }

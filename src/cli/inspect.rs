@@ -34,7 +34,7 @@ impl Roster {
             ));
         }
         shell.out.list(&roster, |row| {
-            let Row { name, status, activity, collar, .. } = row;
+            let Row { name, status, collar, .. } = row;
             if row.is_mailbox() {
                 let cells = [name, status.as_str(), row.kind, "", &row.evidence];
                 return cells.map(str::to_owned);
@@ -46,7 +46,7 @@ impl Roster {
                 Some(&row.evidence),
             ];
             let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(" ");
-            [name.clone(), status.to_string(), activity.to_string(), collar.clone(), remarks]
+            [name.clone(), status.to_string(), row.doing(), collar.clone(), remarks]
         })
     }
 }
@@ -72,7 +72,7 @@ impl Status {
         if self.json {
             return shell.out.json(&row);
         }
-        shell.out.line(format_args!("{}\t{}\t{}", row.name, row.status, row.activity))?;
+        shell.out.line(format_args!("{}\t{}\t{}", row.name, row.status, row.doing()))?;
         let facts = row.explain().into_iter().filter(|_| self.why);
         facts
             .into_iter()

@@ -6,6 +6,7 @@ mod demo;
 mod discover;
 mod evidence;
 mod flags;
+mod gauges;
 mod inspect;
 mod internal;
 mod log;
@@ -76,6 +77,10 @@ enum Command {
     Status(inspect::Status),
     Capture(inspect::Capture),
     Whoami(inspect::Whoami),
+    Context(gauges::Context),
+    Limits(gauges::Limits),
+    Snooze(gauges::Snooze),
+    Curfew(gauges::Curfew),
     Log(log::Log),
     #[command(subcommand)]
     Evidence(evidence::Evidence),
@@ -98,6 +103,7 @@ enum Command {
     Roles(discover::Roles),
     Models(discover::Models),
     Config(discover::Config),
+    Statusline(gauges::Statusline),
     /// Print the version
     Version,
     /// Serve an agent's commands as MCP tools on standard input and output
@@ -187,6 +193,11 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Status(args) => args.run(shell),
         Command::Capture(args) => args.run(shell),
         Command::Whoami(args) => args.run(shell),
+        Command::Context(args) => args.run(shell),
+        Command::Limits(args) => args.run(shell),
+        Command::Snooze(args) => args.run(shell),
+        Command::Curfew(args) => args.run(shell),
+        Command::Statusline(args) => args.run(shell),
         Command::Log(args) => args.run(shell),
         Command::Evidence(args) => args.run(shell),
         Command::Interrupt(args) => args.run(shell),

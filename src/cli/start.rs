@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::{Shell, console};
 use crate::error::{Error, Result};
+use crate::model::band::Thresholds;
 use crate::model::id::{AgentName, CollarName, RoleName};
 use crate::model::text::{option_value, title};
 use crate::team::{self, Hitched, Placement, Settings, Team};
@@ -50,6 +51,9 @@ struct AgentOptions {
     /// The reasoning effort; refused if `gang models` lists the model without it
     #[arg(short, long, requires = "model", value_parser = option_value)]
     effort: Option<String>,
+    /// The percentages of its context at which the agent is advised, then told, to compact
+    #[arg(long, value_name = "EARLY,LATE", conflicts_with = "recover")]
+    context_bands: Option<Thresholds>,
     /// The agent's first assignment
     #[arg(short, long)]
     task: Option<OsString>,
@@ -116,6 +120,7 @@ impl AgentOptions {
             dir: self.dir.unwrap_or_else(|| ".".into()),
             model: self.model,
             effort: self.effort,
+            context_bands: self.context_bands,
             role: self.role,
             title: self.title,
             task: task.transpose().map_err(|error| Error {

@@ -3,6 +3,7 @@
 pub mod cue;
 mod pattern;
 mod primitives;
+mod readings;
 mod schema;
 mod template;
 
@@ -14,10 +15,12 @@ use std::rc::Rc;
 
 pub use self::pattern::Pattern;
 pub use self::primitives::*;
+pub use self::readings::*;
 pub use self::schema::*;
-pub use self::template::{Arg, Template, merge_args};
+pub use self::template::{Arg, merge_args};
 use crate::error::{Context, Error, Result};
 use crate::model::id::CollarName;
+pub use crate::model::template::Template;
 use crate::model::text::closest;
 
 const BUNDLED: [(&str, &str); 3] = [

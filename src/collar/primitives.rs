@@ -139,6 +139,12 @@ pub struct HookBoundary {
     /// Failure classes that mean the provider refused the content.
     #[serde(default)]
     pub refusals: Vec<String>,
+    /// Classes, or words in a failure's message, that mean the account's allowance is spent.
+    #[serde(default)]
+    pub caps: Vec<String>,
+    /// The same for a provider that is overloaded, and worth trying again soon.
+    #[serde(default)]
+    pub capacity: Vec<String>,
 }
 
 /// A JSON file in which the harness says whether it is working.
@@ -194,6 +200,21 @@ pub struct JsonCatalog {
     /// Leaves out the models that have these values.
     #[serde(default)]
     pub hidden: std::collections::BTreeMap<String, String>,
+}
+
+/// How to ask for the account's limits without a conversation.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LimitsQuery {
+    pub name: QueryFormat,
+    pub args: Vec<Arg>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueryFormat {
+    ClaudeUsage,
+    CodexAppServer,
 }
 
 impl Primitives {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Arg, Catalog, Pattern, Primitives, Template};
+use super::{Arg, Catalog, Pattern, Primitives, Readings, Template};
+use crate::model::band::{ContextBands, UsageBands};
+use crate::model::guard::HitchGuard;
 use crate::model::observation::Happening;
 
 #[derive(Debug, Deserialize)]
@@ -23,6 +25,13 @@ pub struct Collar {
     pub primitives: Primitives,
     #[serde(default)]
     pub actions: Actions,
+    #[serde(default)]
+    pub readings: Readings,
+    #[serde(default)]
+    pub context_bands: ContextBands,
+    #[serde(default)]
+    pub usage_bands: UsageBands,
+    pub hitch_guard: Option<HitchGuard>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,42 +1,12 @@
-//! Text with `{{name}}` slots, and launch arguments built from it.
+//! Launch arguments, built from text with `{{name}}` slots.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::{Context, Error, Result};
-
-type Slots<'a> = [(&'a str, &'a str)];
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-pub struct Template(String);
-
-impl Template {
-    pub fn fill(&self, slots: &Slots) -> Result<String> {
-        fill(&self.0, slots)
-    }
-}
-
-/// One pass, so a value that holds `{{` stays as it is.
-fn fill(template: &str, slots: &Slots) -> Result<String> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    let mut pieces = template.split("{{");
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let Some((name, rest)) = piece.split_once("}}").filter(|(name, _)| is_name(name)) else {
-            text.extend(["{{", piece]);
-            continue;
-        };
-        let (_, value) = slots.iter().find(|(slot, _)| *slot == name).ok_or_else(|| {
-            let known: Vec<_> = slots.iter().map(|(slot, _)| format!("{{{{{slot}}}}}")).collect();
-            Error::failed(format!("a collar uses {{{{{name}}}}} in {template:?}"))
-                .hint(format!("what can be used there is {}", known.join(", ")))
-        })?;
-        text.extend([value, rest]);
-    }
-    Ok(text)
-}
+use crate::error::{Context, Result};
+use crate::model::template::{Slots, Template, fill};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, deny_unknown_fields, expecting = "a string, or {json: VALUE}")]

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::collar::Collar;
 use crate::error::{Context, Error, Result};
-use crate::model::observation::{Failure, Happening, Signal};
+use crate::model::observation::{Failure, Happening, Shortage, Signal};
 use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::model::witness::seals;
@@ -52,8 +52,15 @@ pub fn decode(collar: &Collar, payload: &[u8], at: Time) -> Result<Option<Signal
 }
 
 pub(super) fn failure(collar: &Collar, class: Option<&str>, message: &str) -> Failure {
-    let refusals = collar.primitives.boundary().map_or(&[][..], |boundary| &boundary.refusals);
+    let boundary = collar.primitives.boundary();
+    let refusals = boundary.map_or(&[][..], |boundary| &boundary.refusals);
+    let shows = |sign: &String| Some(sign.as_str()) == class || message.contains(sign);
+    let shortage = boundary.and_then(|boundary| {
+        let signs = [(Shortage::Capacity, &boundary.capacity), (Shortage::Cap, &boundary.caps)];
+        signs.into_iter().find(|(_, signs)| signs.iter().any(shows)).map(|(shortage, _)| shortage)
+    });
     Failure {
+        shortage,
         refusal: refusals.iter().any(|refusal| Some(refusal.as_str()) == class),
         class: class.map(|class| excerpt(class, 100)),
         message: excerpt(message, MAX_FIELD / 4),

@@ -5,10 +5,14 @@ mod grid;
 pub mod hook;
 pub mod input;
 pub mod launch;
+mod measure;
+pub mod query;
 pub mod screen;
+pub mod status_line;
 pub mod transcript;
 
 use crate::collar::{BusyReader, Collar, DialogReader, PermissionHook, ReadySign, SubmitMethod};
+use crate::model::gauge::GaugeRules;
 use crate::model::machine::{Ready, Rules};
 use crate::model::observation::Happening::CompactionFinished;
 
@@ -31,5 +35,10 @@ pub fn rules(collar: &Collar) -> Rules {
         permission_blocks: dialog.permission_hook == PermissionHook::Blocks,
         reports_compaction: collar.hooks.events.values().any(|&e| e == CompactionFinished),
         wedge_after: busy.wedge_after.0,
+        gauges: GaugeRules {
+            context_bands: collar.context_bands.clone(),
+            usage_bands: collar.usage_bands.clone(),
+            ..GaugeRules::default()
+        },
     }
 }

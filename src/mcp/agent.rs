@@ -121,6 +121,31 @@ struct Interrupt {
     message: Option<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Limits {
+    /// What this agent last saw; your own reading unless given.
+    name: Option<String>,
+    /// Ask this harness instead.
+    collar: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Snooze {
+    /// A duration, a local HH:MM or an RFC3339 time; your provider's reset unless given.
+    at: Option<String>,
+    /// What to tell you then.
+    note: Option<String>,
+    /// Only list the wakes.
+    #[serde(default)]
+    status: bool,
+    /// Only cancel your wakes, or the one that `id` names.
+    #[serde(default)]
+    clear: bool,
+    id: Option<String>,
+}
+
 #[tool_router]
 impl Tools {
     #[tool(description = "Mail a teammate. Resend only if the receipt is `failed`.")]
@@ -163,6 +188,49 @@ impl Tools {
         self.call(move |team, _| {
             let agent = team.subject(optional(args.name)?.as_ref())?;
             Ok(team.capture(&agent, args.lines)?.into())
+        })
+        .await
+    }
+
+    #[tool(
+        description = "How full your context is, or an agent's.",
+        annotations(read_only_hint = true)
+    )]
+    async fn context(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
+        self.call(|team, _| Ok(json!(team.context(team.subject(optional(args.name)?.as_ref())?)?)))
+            .await
+    }
+
+    #[tool(description = "A provider's usage limits and pace.", annotations(read_only_hint = true))]
+    async fn limits(&self, Parameters(args): Parameters<Limits>) -> CallToolResult {
+        self.call(|team, _| {
+            let allowance = match (optional(args.name)?, optional(args.collar)?) {
+                (name, None) => team.limits(team.subject(name.as_ref())?)?,
+                (None, Some(collar)) => team::query_limits(team.settings, &collar)?,
+                _ => return Err(Error::usage("give `name` or `collar`, not both")),
+            };
+            let pace: Vec<_> = allowance.paces(Utc::now()).collect();
+            Ok(json!({"at": allowance.at, "limits": allowance.limits, "pace": pace}))
+        })
+        .await
+    }
+
+    #[tool(description = "Have yourself woken later. End your turn afterwards.")]
+    async fn snooze(&self, Parameters(args): Parameters<Snooze>) -> CallToolResult {
+        self.call(move |team, _| match args {
+            Snooze { status: false, clear: false, id: None, at, note } => {
+                let at = optional::<When>(at)?.map(|when| when.resolve(Utc::now(), &Local));
+                let (wake, watched) =
+                    team.snooze(at, note.as_deref().map(Body::new).transpose()?)?;
+                Ok(json!({"id": wake.id, "due_at": wake.due_at, "watchdog_available": watched}))
+            }
+            Snooze { status: true, clear: false, id: None, at: None, note: None } => {
+                Ok(team::Listing::of(team.wakes()?, ROWS).to_json("wakes"))
+            }
+            Snooze { status: false, clear: true, id, at: None, note: None } => {
+                Ok(json!({"cleared": team.clear_wakes(optional(id)?.as_ref())?}))
+            }
+            _ => Err(Error::usage("give `at` and `note`, or `status`, or `clear` and `id`")),
         })
         .await
     }

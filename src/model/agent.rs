@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::gauge::{Aftermath, Gauges};
 use super::id::{AgentName, CollarName, HitchId, MessageId, PaneId, RoleName, Token};
 use super::mail::{Receipt, Sender};
 use super::observation::{Failure, Happening};
@@ -282,6 +283,7 @@ pub struct Live {
     /// Since when hooks have said that a compaction is running.
     pub compacting: Option<Time>,
     pub stillness: Option<Stillness>,
+    pub aftermath: Aftermath,
     pub outage: Option<Outage>,
     /// A submit went unverified and no hook has been heard since.
     pub in_doubt: bool,
@@ -315,6 +317,8 @@ pub struct Agent {
     /// A title that has yet to be typed.
     pub title_due: Option<String>,
     pub verdict: Verdict,
+    #[serde(default)]
+    pub gauges: Gauges,
     pub live: Live,
     /// Mail that is `accepted` or `unverified`, which a late hook can still prove delivered.
     pub awaited: Vec<Sent>,
@@ -352,6 +356,7 @@ impl Agent {
             renewal: None,
             title_due: None,
             verdict: Verdict::default(),
+            gauges: Gauges::default(),
             live: Live::default(),
             awaited: Vec::new(),
             heard: Vec::new(),

@@ -1,19 +1,25 @@
 //! Types and rules. Nothing here does I/O or reads the clock, so every rule is testable by table.
 
+pub mod agenda;
 pub mod agent;
 pub mod authorized_key;
+pub mod band;
 pub mod body;
 pub mod event;
+pub mod gauge;
 pub mod grant;
+pub mod guard;
 pub mod guest;
 pub mod id;
 pub mod machine;
 pub mod mail;
 pub mod observation;
+pub mod pace;
 pub mod peer;
 pub mod reading;
 pub mod renewal;
 pub mod secret;
+pub mod template;
 pub mod text;
 pub mod time;
 pub mod webhook;

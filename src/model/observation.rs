@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Process;
+use super::reading::Reading;
 use super::time::Time;
 use super::witness::{Extent, Seal};
 use super::words;
@@ -79,6 +80,23 @@ pub struct Failure {
     pub message: String,
     /// The provider refused the content, so trying again will not help.
     pub refusal: bool,
+    pub shortage: Option<Shortage>,
+}
+
+words! {
+    /// What the provider lacked, where waiting will cure that.
+    pub enum Shortage {
+        /// The account's allowance, until its reset.
+        Cap = "cap",
+        Capacity = "capacity",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Measured {
+    /// The model that later readings are of.
+    Model(String),
+    Readings(Vec<Reading>),
 }
 
 /// A fact from the harness's transcript that no hook reports.
@@ -95,6 +113,7 @@ pub enum Note {
         turn: Option<String>,
         failure: Option<Failure>,
     },
+    Measured(Measured),
     /// Some of the transcript could not be read, so its silence proves nothing.
     Gap,
 }

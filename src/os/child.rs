@@ -35,8 +35,31 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<O
         file.rewind()?;
         file.into()
     };
+    let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    finish(child, limit, |_| true)
+}
+
+/// As [`run`], for a server that stops at the end of its input, even with work in hand. The input
+/// must be short, and is held open until the output so far is `answered`.
+pub fn ask(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+    answered: impl Fn(&[u8]) -> bool,
+) -> io::Result<Output> {
+    let (stdin, mut feed) = io::pipe()?;
+    feed.write_all(input)?;
     let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let streams = drain(&mut child, Instant::now() + limit);
+    child.stdin = Some(OwnedFd::from(feed).into());
+    finish(child, limit, answered)
+}
+
+fn finish(
+    mut child: Child,
+    limit: Duration,
+    answered: impl Fn(&[u8]) -> bool,
+) -> io::Result<Output> {
+    let streams = drain(&mut child, Instant::now() + limit, answered);
     if streams.is_err() {
         child.kill()?;
     }
@@ -44,7 +67,11 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<O
     streams.map(|[stdout, stderr]| Output { status, stdout, stderr })
 }
 
-fn drain(child: &mut Child, deadline: Instant) -> io::Result<[Vec<u8>; 2]> {
+fn drain(
+    child: &mut Child,
+    deadline: Instant,
+    answered: impl Fn(&[u8]) -> bool,
+) -> io::Result<[Vec<u8>; 2]> {
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
     let mut open: Vec<_> = pipes.into_iter().flatten().map(fs::File::from).enumerate().collect();
     let mut output = [Vec::new(), Vec::new()];
@@ -57,6 +84,7 @@ fn drain(child: &mut Child, deadline: Instant) -> io::Result<[Vec<u8>; 2]> {
             0 => drop(open.remove(position)),
             count => output[*stream].extend_from_slice(&chunk[..count]),
         }
+        child.stdin.take_if(|_| answered(&output[0]));
     }
     Ok(output)
 }

@@ -6,12 +6,14 @@
 //!   logs/TEAM/LOG_ID.jsonl       the logs of ended teams
 //!   teams/TEAM/
 //!     team.json, log.jsonl, log.head, watchdog.json
+//!     agenda.json                wakes, the curfew and usage notices, under `agenda.lock`
 //!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
 //!     receipts/MESSAGE_ID.json   what became of each message
 //!     sent/MESSAGE_ID -> DIGEST  what each peer's message was, in case it comes again
 //!     guests/HITCH_ID/           a registered sender or a mailbox: guest.json, inbox/, sent/
 //!     agents/HITCH_ID/
 //!       agent.json               written only under `lock`
+//!       sample.json              the last status line, under `sample.lock`
 //!       inbox/MESSAGE_ID.jsonl   waiting mail; senders add to it without the lock
 //!       signals/                 hook calls not yet folded in; hooks add to it without the lock
 //!       bells/                   one pipe for each process that waits on this agent
@@ -21,6 +23,7 @@ mod agent;
 mod bell;
 mod chain;
 mod file;
+mod gauges;
 mod guest;
 mod inbox;
 mod ledger;

@@ -64,7 +64,7 @@ impl<'a> Desk<'a> {
         let Some(agent) = dir.load()? else { return Ok(None) };
         let (inbox, damaged) = dir.inbox().headers()?;
         // An agent whose collar is broken can still be dropped. Anything more asks for it again.
-        let rules = team.collar(&agent).map(|collar| harness::rules(&collar)).unwrap_or_default();
+        let rules = team.collar(&agent).map(|collar| team.rules(&collar)).unwrap_or_default();
         let mut desk = Self {
             team,
             dir,
@@ -138,24 +138,26 @@ impl<'a> Desk<'a> {
     pub fn catch_up(&mut self) -> Result<bool> {
         let collar = self.team.collar(&self.agent)?;
         // A hook runs before its record is written, so this order never shows a record first.
-        let running = self.agent.is_running();
-        let session = self.agent.session.as_mut().filter(|_| running);
-        let notes = session.map(|session| harness::transcript::follow(&collar, session));
+        let notes = harness::transcript::follow(&collar, &mut self.agent);
         let news = self.hear()?;
         let before = self.agent.live.turns.clone();
-        notes.into_iter().flatten().for_each(|note| self.machine().read(note));
+        notes.into_iter().for_each(|note| self.machine().read(note));
+        self.take_sample()?;
         Ok(news || self.agent.live.turns != before)
     }
 
     /// Each write here is safe to repeat, and the agent's record, which would stop the repeat,
     /// comes last. So a crash at any point loses nothing.
     pub fn commit(&mut self) -> Result<()> {
-        let Effects { events, outcomes, notices, foreign_submit } = mem::take(&mut self.effects);
+        let Effects { events, reports, postponed, outcomes, notices, foreign_submit } =
+            mem::take(&mut self.effects);
         let (team, inbox) = (self.team, self.dir.inbox());
         foreign_submit
             .iter()
             .try_for_each(|text| team.dir.keep_foreign_submit(&self.agent.id, text))?;
         team.log().append(&events)?;
+        team.report(&self.agent, reports)?;
+        postponed.into_iter().try_for_each(|(notice, due)| team.notify_at(notice, Some(due)))?;
         for notice in notices {
             let attended = notice.unless_attended.as_ref().map(|id| inbox.is_attended(id));
             if attended.transpose()? != Some(true) {

@@ -10,6 +10,7 @@ use super::{Caller, Settings, Team, roles};
 use crate::error::{Error, Result};
 use crate::harness::{self, input};
 use crate::model::agent::{Agent, Boot, Profile, Status};
+use crate::model::band::Thresholds;
 use crate::model::body::Body;
 use crate::model::event::{Event, EventKind, FileRef};
 use crate::model::id::{AgentName, CollarName, HitchId, MessageId, RoleName, Token};
@@ -30,6 +31,7 @@ pub struct Hitch {
     pub role: Option<RoleName>,
     pub title: Option<String>,
     pub task: Option<Body>,
+    pub context_bands: Option<Thresholds>,
     pub resume: Option<String>,
     pub placement: Placement,
 }
@@ -45,6 +47,7 @@ impl Hitch {
             role: None,
             title: None,
             task: None,
+            context_bands: None,
             resume: None,
             placement: Placement::Window(None),
         }
@@ -278,6 +281,7 @@ impl Plan {
         let boot = Boot::new(MessageId::random("msg"), hitch.resume.clone());
         let hitcher = caller.agent();
         let agent = Agent {
+            gauges: super::limits::admit(settings, hitch, &collar, warnings)?,
             hitched_by: hitcher.map(|hitcher| hitcher.id.clone()),
             lead: hitcher.is_none() && hitch.role.as_ref().is_some_and(|r| r.as_str() == "lead"),
             title_due: collar.actions.title.as_ref().and(profile.title.clone()),

@@ -10,20 +10,13 @@ use crate::error::{Error, Result};
 use crate::harness;
 use crate::model::agent::{Agent, Status};
 use crate::model::event::{Event, EventKind};
+use crate::model::id::HitchId;
 use crate::model::observation::Happening;
 use crate::os::process;
 
 /// A hook outside any agent, or of one that is gone, has nothing to report and nobody to tell.
 pub fn hook(settings: &Settings, payload: Result<Vec<u8>>) -> Result<()> {
-    let Some(id) = settings.variable(AGENT_ID).and_then(|id| id.parse().ok()) else {
-        return Ok(());
-    };
-    // The agent's own team, even if its environment has come to select another.
-    let home = settings.variable(AGENT_DIR).and_then(|dir| Path::new(dir).ancestors().nth(2));
-    let name = home.and_then(|home| home.file_name()?.to_str()?.parse().ok());
-    let Some(team) = Team::find(settings, name.as_ref().unwrap_or(&settings.team))? else {
-        return Ok(());
-    };
+    let Some((team, id)) = own_team(settings)? else { return Ok(()) };
     let failed = Event::new(EventKind::HookFailed);
     let (failed, taken) = match team.dir.agent(&id).load() {
         Ok(Some(agent)) if agent.status != Status::Dropping => {
@@ -34,6 +27,16 @@ pub fn hook(settings: &Settings, payload: Result<Vec<u8>>) -> Result<()> {
         Err(error) => (failed, Err(error)),
     };
     taken.or_else(|error: Error| team.record(failed.hitch_id(id).reason(error.message)))
+}
+
+/// The calling agent's ID and its own team, even if its environment has come to select another.
+pub(super) fn own_team(settings: &Settings) -> Result<Option<(Team<'_>, HitchId)>> {
+    let Some(id) = settings.variable(AGENT_ID).and_then(|id| id.parse().ok()) else {
+        return Ok(None);
+    };
+    let home = settings.variable(AGENT_DIR).and_then(|dir| Path::new(dir).ancestors().nth(2));
+    let name = home.and_then(|home| home.file_name()?.to_str()?.parse().ok());
+    Ok(Team::find(settings, name.as_ref().unwrap_or(&settings.team))?.map(|team| (team, id)))
 }
 
 impl Team<'_> {

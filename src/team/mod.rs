@@ -1,5 +1,6 @@
 //! Operations on a team. Each loads state, lets `model` decide, acts, and records.
 
+mod agenda;
 mod courier;
 mod desk;
 mod drop;
@@ -8,6 +9,7 @@ mod hitch;
 mod hook;
 mod identity;
 mod launch;
+mod limits;
 mod look;
 mod mailbox;
 mod once;
@@ -23,6 +25,7 @@ mod roles;
 mod send;
 mod senders;
 pub mod settings;
+mod status_line;
 mod steer;
 mod sweep;
 mod views;
@@ -31,10 +34,12 @@ mod watchdog;
 
 use std::rc::Rc;
 
+pub use self::agenda::WakeRow;
 pub use self::hitch::{Hitch, Hitched, Placement};
 pub use self::hook::hook;
 pub use self::identity::{AGENT_ID, Caller, sandbox_hint};
 pub use self::launch::models;
+pub use self::limits::query_limits;
 pub use self::peers::{authorize_peer, receive_from_peer};
 pub use self::renew::Renewed;
 pub use self::report::{Fate, Report};
@@ -43,6 +48,7 @@ pub use self::roles::{RoleSource, roles};
 pub use self::send::Send;
 pub use self::senders::Signature;
 pub use self::settings::Settings;
+pub use self::status_line::{install_status_line, status_line};
 pub use self::views::{Listing, QueueRow, Row};
 pub use self::watchdog::{TickSource, watchdog_tick};
 use crate::collar::{Collar, Collars};

@@ -14,6 +14,7 @@ use crate::model::guest::GuestKind;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::machine::{Hold, Notice};
 use crate::model::mail::{Envelope, Header, Outcome, Receipt};
+use crate::model::time::Time;
 use crate::store::Attendance;
 
 /// How long a sender waits behind other people's input before it leaves with `queued`.
@@ -43,6 +44,10 @@ impl Team<'_> {
 
     /// Sends one of gang's own notices, unless it has been sent before.
     pub(super) fn notify(&self, notice: Notice) -> Result<()> {
+        self.notify_at(notice, None)
+    }
+
+    pub(super) fn notify_at(&self, notice: Notice, not_before: Option<Time>) -> Result<()> {
         let Notice { id, to, from, text, .. } = notice;
         let dir = self.dir.agent(&to);
         let agent = match dir.load() {
@@ -54,7 +59,7 @@ impl Team<'_> {
             }
         };
         if !dir.inbox().holds(&id)? && self.dir.receipt(&id)?.is_none() {
-            let header = Header::new(id, from.into(), &agent, Utc::now());
+            let header = Header { not_before, ..Header::new(id, from.into(), &agent, Utc::now()) };
             self.post(&agent, Envelope { header, content: Body::lossy(&text).into() }, None)?;
         }
         self.nudge(&to)

@@ -10,6 +10,7 @@ use super::sweep::Observed;
 use super::{Damaged, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::{Activity, Agent, Basis, Outage, Pane, Status};
+use crate::model::gauge::Figures;
 use crate::model::id::{AgentName, HitchId, MessageId};
 use crate::model::machine::Hold;
 use crate::model::mail::{Header, Purpose, Sender};
@@ -64,6 +65,8 @@ pub struct Row {
     pub hitched_by: Option<HitchId>,
     pub configured_model: Option<String>,
     pub configured_effort: Option<String>,
+    #[serde(flatten)]
+    pub figures: Figures,
     pub session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_outage: Option<Outage>,
@@ -78,6 +81,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// The activity as people are shown it.
+    pub fn doing(&self) -> String {
+        self.figures.qualify(self.activity, Utc::now())
+    }
+
     /// The evidence behind the row, as labelled lines.
     pub fn explain(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("reason", Some(self.evidence.clone()).filter(|why| !why.is_empty()))];
@@ -90,6 +98,8 @@ impl Row {
                 ("last hook", live.last_hook.map(hook)),
                 ("turn open", live.turns.open.as_ref().map(|turn| since(turn.since))),
                 ("mail held", live.outage.as_ref().map(|outage| since(outage.since))),
+                ("background", self.figures.explain_background(Utc::now())),
+                ("context", self.figures.context.as_ref().map(|context| context.brief())),
                 ("first message", Some(format!("{} {}", boot.opener, boot.opened))),
                 ("session", self.session_id.clone()),
             ]);
@@ -123,6 +133,7 @@ impl From<Observed> for Row {
             evidence: excerpt(evidence.unwrap_or_default(), usize::MAX),
             lead: agent.lead,
             hitched_by: agent.hitched_by.clone(),
+            figures: Figures::of(&agent, Utc::now()),
             configured_model: profile.model.clone(),
             configured_effort: profile.effort.clone(),
             session_id: agent.session.as_ref().map(|session| session.id.clone()),
@@ -155,6 +166,7 @@ impl Row {
             evidence: fault.map(|fault| excerpt(&fault.message, usize::MAX)).unwrap_or_default(),
             lead: false,
             hitched_by: None,
+            figures: Figures::default(),
             configured_model: None,
             configured_effort: None,
             session_id: None,

@@ -52,7 +52,7 @@ fn outcome(Passed { agent, mail_is_due, wait }: &Passed, timed_out: bool) -> Opt
         return Some(Ok(()));
     } else if agent.status == Status::Failed {
         Error::attention(format!("{name} has failed{why}"))
-    } else if agent.verdict.basis.rule == Rule::TurnFailure && !pending {
+    } else if agent.verdict.basis.rule == Rule::TurnFailure && !pending && !agent.will_retry() {
         Error::attention(format!("{name} has stopped{why}"))
     } else if !timed_out {
         return None;

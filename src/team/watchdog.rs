@@ -79,6 +79,7 @@ impl Team<'_> {
             self.keep_watch(agent)?;
         }
         let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
+        faults.extend(self.keep_agenda().err());
         for observed in self.sweep(agents)? {
             let acted = match observed.has_work {
                 true => self.settle_input(&observed.agent.id),
@@ -126,6 +127,7 @@ impl Team<'_> {
             })),
             Err(error) => faults.push(error),
         }
+        faults.extend(self.keep_agenda().err());
         self.record_new_faults(&faults, next)
     }
 

@@ -6,6 +6,7 @@ mod panes;
 mod seat;
 mod survey;
 mod syntax;
+mod widget;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;

@@ -8,20 +8,24 @@ pub mod turns;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::collar::{Collar, TranscriptFormat};
-use crate::model::agent::Session;
+use crate::model::agent::{Agent, Session};
 use crate::model::observation::{Note, Signal};
 
 /// The most that is read at once. It holds a largest message several times over.
 const WINDOW: u64 = 8 << 20;
 /// How far back the first read goes. A resumed conversation's past is none of this run's business.
 const FIRST_WINDOW: u64 = 256 << 10;
+/// The most that is read to check one earlier record.
+const WITNESS_WINDOW: u64 = 64 << 10;
 
 /// What the transcript has gained since the session's offset, which is moved past it.
-pub fn follow(collar: &Collar, session: &mut Session) -> Vec<Note> {
-    let Some(reader) = &collar.primitives.transcript else { return Vec::new() };
+pub fn follow(collar: &Collar, agent: &mut Agent) -> Vec<Note> {
+    let reader = collar.primitives.transcript.as_ref().filter(|_| agent.is_running());
+    let Some((reader, session)) = reader.zip(agent.session.as_mut()) else { return Vec::new() };
     let Some(path) = &session.transcript else { return vec![Note::Gap] };
     let piece = match read(path, session.offset) {
         Ok(piece) => piece,
@@ -33,11 +37,15 @@ pub fn follow(collar: &Collar, session: &mut Session) -> Vec<Note> {
     };
     let mut notes =
         Vec::from_iter((piece.skipped && session.offset.is_some()).then_some(Note::Gap));
-    for record in piece.records.split(|&byte| byte == b'\n') {
-        notes.extend(match reader.name {
-            TranscriptFormat::ClaudeTranscript => claude::note(record),
-            TranscriptFormat::CodexRollout => codex::note(collar, record),
-        });
+    match reader.name {
+        TranscriptFormat::ClaudeTranscript => {
+            notes.extend(piece.lines().filter_map(|(_, record)| claude::note(record)));
+        }
+        TranscriptFormat::CodexRollout => {
+            let log = codex::Log { collar, session: &session.id, since: agent.created_at };
+            notes.extend(agent.gauges.context.iter().filter_map(|saved| log.check(saved, path)));
+            notes.extend(log.notes(&piece));
+        }
     }
     session.offset = Some(piece.end);
     notes
@@ -65,6 +73,26 @@ struct Piece {
     records: Vec<u8>,
     end: u64,
     skipped: bool,
+}
+
+impl Piece {
+    /// Each line, with the offset at which it ends.
+    fn lines(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        let lines = self.records.split_inclusive(|&byte| byte == b'\n');
+        lines.scan(self.end - self.records.len() as u64, |end, line| {
+            *end += line.len() as u64;
+            Some((*end, line))
+        })
+    }
+}
+
+/// The whole line that ends at `end`, if there is one and it is short enough.
+fn line_ending_at(path: &Path, end: u64) -> Option<Vec<u8>> {
+    let start = end.saturating_sub(WITNESS_WINDOW);
+    let mut bytes = vec![0; (end - start) as usize];
+    File::open(path).ok()?.read_exact_at(&mut bytes, start).ok()?;
+    let before = bytes.strip_suffix(b"\n")?.iter().rposition(|&byte| byte == b'\n');
+    Some(bytes.split_off(before.map(|newline| newline + 1).or((start == 0).then_some(0))?))
 }
 
 fn read(path: &Path, offset: Option<u64>) -> io::Result<Piece> {

@@ -55,6 +55,7 @@ impl Machine<'_> {
                 self.context_renewed(Method::Compact);
             }
         }
+        self.gauge_hook(signal);
     }
 
     fn admit(&mut self, signal: &Signal) -> Result<(), Rejection> {

@@ -26,6 +26,7 @@ impl Machine<'_> {
                 self.expire_accepted(view);
                 self.watch_boot(view);
                 self.judge(Some(view));
+                self.watch_background();
             }
         }
     }
@@ -54,6 +55,7 @@ impl Machine<'_> {
     /// Sets the activity. With no view, it rests on the hooks alone.
     pub fn judge(&mut self, view: Option<&View>) {
         if self.agent.is_running() {
+            self.review_turn();
             let (activity, rule, reason) = self.weigh(view);
             let basis = Basis { screen: view.map_or(Screen::Unread, screen), rule };
             self.conclude(Verdict { activity, reason, basis }, view);
@@ -97,13 +99,16 @@ impl Machine<'_> {
             );
             (Activity::Unknown, Rule::CompactionRecord, Some(reason))
         } else if let Some(failure) = &live.turns.failure {
+            let spent = self.out_of_retries();
             let (activity, verb) = match failure.refusal {
                 true => (Activity::Blocked, "refused"),
+                false if spent.is_some() => (Activity::Wedged, "failed"),
                 false => (Activity::Unknown, "failed"),
             };
             let class =
                 failure.class.as_ref().map(|class| format!("{class}: ")).unwrap_or_default();
-            let reason = format!("native turn {verb}: {class}{}", failure.message);
+            let spent = spent.map(|spent| format!("; {spent}")).unwrap_or_default();
+            let reason = format!("native turn {verb}: {class}{}{spent}", failure.message);
             (activity, Rule::TurnFailure, Some(reason))
         } else if composer == Some(&Composer::Missing) {
             (Activity::Unknown, Rule::Screen, Some("the pane shows no composer".into()))

@@ -4,12 +4,14 @@
 //! and takes the [`Step`] that is asked for. Every step can be taken by any process, so recovering
 //! from a crash is nothing more than taking the next one.
 
+mod aftermath;
 mod errand;
 mod hooks;
 mod interrupt;
 mod judge;
 mod life;
 mod plan;
+mod readings;
 mod receipts;
 mod relaunch;
 mod renew;
@@ -21,8 +23,10 @@ use chrono::TimeDelta;
 pub use self::hooks::Rejection;
 pub use self::plan::{Hold, Step, Wait};
 pub use self::submit::Typed;
+use super::agenda::Report;
 use super::agent::Agent;
 use super::event::{Event, EventKind};
+use super::gauge::GaugeRules;
 use super::id::{HitchId, MessageId};
 use super::mail::{Header, Office, Outcome};
 use super::time::{Time, seconds};
@@ -52,6 +56,7 @@ pub struct Rules {
     /// Whether a hook says that a compaction has finished.
     pub reports_compaction: bool,
     pub wedge_after: TimeDelta,
+    pub gauges: GaugeRules,
 }
 
 /// What shows, besides an empty composer, that a new harness will really take input.
@@ -74,10 +79,20 @@ pub struct Notice {
     pub unless_attended: Option<MessageId>,
 }
 
+impl Notice {
+    pub fn new(id: MessageId, to: HitchId, from: Office, text: String) -> Self {
+        Self { id, to, from, text, unless_attended: None }
+    }
+}
+
 /// What must be stored along with the changed agent.
 #[derive(Debug, Default)]
 pub struct Effects {
     pub events: Vec<Event>,
+    /// For the team's agenda.
+    pub reports: Vec<Report>,
+    /// Notices that are not due until the given time.
+    pub postponed: Vec<(Notice, Time)>,
     /// New receipts. Each of these messages leaves the inbox.
     pub outcomes: Vec<Outcome>,
     pub notices: Vec<Notice>,

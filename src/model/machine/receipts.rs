@@ -54,6 +54,7 @@ impl Machine<'_> {
         };
         self.record(&sent.id, kind, receipt, reason);
         self.tell_sender(&sent, previous, reason);
+        self.gauge_receipt(&sent, reason);
 
         let agent = &mut *self.agent;
         agent.awaited.retain(|awaited| awaited.id != sent.id);

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Errand, Status};
 use crate::model::event::{Actor, EventKind};
 use crate::model::id::MessageId;
-use crate::model::mail::{Office, Purpose, Receipt};
+use crate::model::mail::{Purpose, Receipt};
 use crate::model::observation::{View, Work};
 use crate::model::renewal::{Method, Phase, Renewal};
 use crate::model::time::seconds;
@@ -198,9 +198,7 @@ impl Machine<'_> {
 
     /// The context has been compacted or cleared, at gang's request or not.
     pub(super) fn context_renewed(&mut self, method: Method) {
-        self.cancel("the context that it warned of is gone", |mail| {
-            mail.from == Office::ContextBand.into()
-        });
+        self.withdraw_band_notices();
         let late = self.agent.renewing().is_some_and(|renewal| {
             renewal.is_doubtful_clear() && renewal.method == method && self.holds(&renewal.note)
         });

@@ -71,6 +71,7 @@ impl Machine<'_> {
                 self.agent.live.echo = None;
                 self.report_parked("a person pulled it out of the harness's queue to edit it");
             }
+            Note::Measured(measured) => return self.measure(measured),
             Note::Gap => self.agent.live.turns.parked.clear(),
         }
         let turns = &mut self.agent.live.turns;

@@ -78,6 +78,27 @@ impl World {
         self.events().into_iter().filter(|event| event["type"] == kind).collect()
     }
 
+    /// Waits until there are so many events of this type, and returns all that there are.
+    #[track_caller]
+    pub fn logged(&self, kind: &str, count: usize) -> Vec<Value> {
+        let enough = || Some(self.events_of(kind)).filter(|events| events.len() >= count);
+        self.until(&format!("{count} {kind}"), enough)
+    }
+
+    /// The recipient and text of each message that one of gang's offices has sent.
+    pub fn notices(&self, office: &str) -> Vec<(String, String)> {
+        let mut sent = self.events_of("send_queued");
+        sent.retain(|event| event["envelope"]["from"]["name"] == office);
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        sent.iter().map(|e| (text(&e["name"]), text(&e["envelope"]["message"]["text"]))).collect()
+    }
+
+    /// Gives a bundled collar these fields.
+    pub fn overlay(&self, harness: Harness, fields: &str) {
+        self.write(format!("collars/{}.cue", harness.collar()), format!("collar: {{{fields}}}"));
+        self.write("config/config", format!("GANG_COLLARS={}", self.path("collars").display()));
+    }
+
     /// Waits until `text` has reached the model, and returns how many times it has.
     #[track_caller]
     pub fn arrivals(&self, harness: Harness, text: &str) -> usize {

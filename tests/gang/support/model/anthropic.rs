@@ -41,7 +41,8 @@ impl Wire for Messages {
         exchange.add_header("request-id", id("req"));
         if let Some(percent) = script.limits {
             exchange.add_header("anthropic-ratelimit-unified-5h-utilization", percent / 100.0);
-            exchange.add_header("anthropic-ratelimit-unified-5h-reset", epoch_in(5 * 3600));
+            let left = script.failure.as_ref().map_or(5 * 3600, |cap| cap.resets_in);
+            exchange.add_header("anthropic-ratelimit-unified-5h-reset", epoch_in(left));
         }
         if let Some(failure) = &script.failure {
             return fail(exchange, failure);

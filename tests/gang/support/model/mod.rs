@@ -165,6 +165,10 @@ impl State {
         if request.kind == Kind::Compaction {
             request.script = self.next_compaction.take().unwrap_or_default();
         }
+        let is_own =
+            |old: &&Arc<Request>| old.kind != Kind::Side && old.session() == request.session();
+        let last = self.requests.iter().rfind(is_own).filter(|_| request.kind.is_main());
+        request.script.tokens = request.script.tokens.or(last.and_then(|last| last.script.tokens));
         let request = Arc::new(request);
         self.requests.push(Arc::clone(&request));
         request
@@ -191,6 +195,9 @@ impl Shared {
     fn serve(&self, stream: TcpStream) -> io::Result<()> {
         let mut exchange = Exchange::read(stream)?;
         let at = Instant::now();
+        if exchange.path == "/api/codex/usage" {
+            return exchange.json(200, &openai::account_usage());
+        }
         let Some(wire) = route(&exchange.path) else {
             return exchange.json(404, &serde_json::json!({"error": "no such path"}));
         };

@@ -51,7 +51,9 @@ impl Wire for Responses {
             for (window, used, minutes) in [("primary", percent, 300), ("secondary", 10.0, 10080)] {
                 exchange.add_header(&format!("x-codex-{window}-used-percent"), used);
                 exchange.add_header(&format!("x-codex-{window}-window-minutes"), minutes);
-                exchange.add_header(&format!("x-codex-{window}-reset-at"), epoch_in(minutes * 60));
+                let cap = script.failure.as_ref().filter(|_| window == "primary");
+                let left = cap.map_or(minutes * 60, |cap| cap.resets_in);
+                exchange.add_header(&format!("x-codex-{window}-reset-at"), epoch_in(left));
             }
         }
         if let Some(failure) = &script.failure {
@@ -69,6 +71,18 @@ impl Wire for Responses {
         let usage = json!({"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1});
         exchange.event("response.completed", json!({"response": {"id": response, "usage": usage}}))
     }
+}
+
+/// What a subscriber's account has used: 42% of five hours, of which one is gone.
+pub fn account_usage() -> Value {
+    let window = json!({
+        "used_percent": 42,
+        "limit_window_seconds": 5 * 3600,
+        "reset_after_seconds": 4 * 3600,
+        "reset_at": epoch_in(4 * 3600),
+    });
+    let limit = json!({"allowed": true, "limit_reached": false, "primary_window": window});
+    json!({"plan_type": "plus", "rate_limit": limit})
 }
 
 fn input(text: String) -> Item {

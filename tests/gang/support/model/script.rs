@@ -9,7 +9,7 @@
 //! | `@@tool NAME JSON` | then calls any tool |
 //! | `@@mcp SERVER TOOL JSON` | then calls an MCP tool |
 //! | `@@fail STATUS [TYPE [SECONDS]]` | fails, retries too, with a limit that resets in `SECONDS` |
-//! | `@@tokens N` | reports that many input tokens |
+//! | `@@tokens N` | reports that many input tokens, until another count or a compaction |
 //! | `@@limits PERCENT` | reports that much of the five-hour limit used |
 //!
 //! A call's argument runs to the end of its line or its envelope, and directives inside it are
@@ -101,7 +101,7 @@ impl Script {
 
     /// The script for the reply to this one's tool results: the usage stands, the rest is done.
     pub(super) fn sequel(&self, next: Self) -> Self {
-        Self { tokens: next.tokens.or(self.tokens), limits: next.limits.or(self.limits), ..next }
+        Self { limits: next.limits.or(self.limits), ..next }
     }
 
     pub(super) fn input_tokens(&self) -> u64 {
