@@ -12,8 +12,6 @@ mod limits;
 mod peers;
 mod readings;
 mod renewal;
-mod renewal;
-mod restore;
 mod restore;
 mod screens;
 mod senders;
