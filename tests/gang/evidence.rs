@@ -5,4 +5,5 @@ mod bundle;
 mod case;
 mod chain;
 mod manual;
+mod turns;
 mod usage;

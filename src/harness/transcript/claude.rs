@@ -16,6 +16,7 @@ pub(super) struct Record {
     pub timestamp: Option<String>,
     pub session_id: Option<String>,
     pub request_id: Option<String>,
+    pub row_source: Option<String>,
     #[serde(default)]
     pub is_sidechain: bool,
     #[serde(default)]

@@ -17,6 +17,8 @@ use crate::model::time::Time;
 struct Step {
     at: Time,
     foreign: bool,
+    /// Written by a slash command, which the model takes no part in.
+    is_local: bool,
     uuid: Option<String>,
     deed: Deed,
 }
@@ -88,7 +90,8 @@ fn step(record: Record, session: &str, end: u64) -> Result<Option<Step>, Flaw> {
     let (Some(at), Some(named)) = (at, record.session_id) else {
         return Err(Flaw::Partial("a record of the transcript has no session or no time"));
     };
-    Ok(Some(Step { at, foreign: named != session, uuid: record.uuid, deed }))
+    let is_local = record.row_source.as_deref() == Some("local");
+    Ok(Some(Step { at, foreign: named != session, is_local, uuid: record.uuid, deed }))
 }
 
 fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -103,8 +106,12 @@ fn result(block: &Value, result_end_byte: u64) -> Option<ToolResult> {
 
 fn replay(steps: Vec<Step>) -> Turns {
     let (mut turns, mut current, mut made) = (Turns::new(), None, HashMap::new());
-    for Step { foreign, uuid, deed, .. } in steps {
+    for Step { foreign, is_local, uuid, deed, .. } in steps {
         if let Deed::Text { prompt: Some(prompt), opens: true } = &deed {
+            // A command's output can be stamped in the middle of the turn that follows it.
+            if is_local && turns.contains_key(prompt) {
+                continue;
+            }
             turns.entry(prompt.clone()).or_default();
         }
         if let Deed::Text { prompt, .. } | Deed::Results { prompt: prompt @ Some(_), .. } = &deed {
