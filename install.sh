@@ -4,14 +4,15 @@ set -eu
 
 usage() {
 	cat <<'USAGE'
-usage: install.sh [--demo] [GIT_URL]
+usage: install.sh [--demo | --latest] [GIT_URL]
 
 Installs tmux if it is missing, then builds and installs gang: from the checkout
 that holds this script or, given a git URL, from that repository's newest vX.Y.Z
-tag (its default branch if it has none).
+tag (its default branch if it has none). With neither, it uses the last URL.
 
-  --demo   then run `gang demo`, a team of scripted agents
-  --help   print this
+  --demo     then run `gang demo`, a team of scripted agents
+  --latest   only print the repository's newest tag
+  --help     print this
 
 GANGLINE_BIN                where gang goes (default ~/.local/bin)
 GANGLINE_REPO               the git URL, if no argument gives one
@@ -54,24 +55,29 @@ install_tmux() {
 	fi
 }
 
-# Sets $source and $release from the checkout that holds this script.
+# Sets $source and $release from the checkout that holds this script, if one does.
 use_checkout() {
 	source=$(absolute "$(dirname "$0")")
-	if [ ! -f "$0" ] || ! is_checkout "$source"; then
-		misuse "this is not a checkout of gang, so give a git URL or set GANGLINE_REPO"
-	fi
+	[ -f "$0" ] && is_checkout "$source" || return 1
 	release=$(sed -n 's/^version = "\(.*\)".*/v\1/p' "$source/Cargo.toml" | head -n 1)
 }
 
-# Brings the kept checkout to the newest release of $repo. Sets $source, and $release if it has one.
-use_repository() {
-	have git || die "installing from $repo needs git; install it and run this again"
-	[ ! -e "$repo" ] || repo=$(absolute "$repo")
+# Sets $source to the kept checkout, $repo if it was not given, and $release if $repo has one.
+find_release() {
 	source=$(absolute "${GANGLINE_HOME:-$HOME/.local/share/gangline}")
+	[ -n "$repo" ] || [ -d "$source/.git" ] ||
+		misuse "$source holds no earlier install, so give a git URL or set GANGLINE_REPO"
+	have git || die "installing from a repository needs git; install it and run this again"
+	[ -n "$repo" ] || repo=$(git -C "$source" remote get-url origin) || exit 1
+	[ ! -e "$repo" ] || repo=$(absolute "$repo")
 	tags=$(git ls-remote --tags --refs --sort=-version:refname -- "$repo") ||
 		die "cannot read the repository $repo; check the URL"
 	release=$(printf '%s\n' "$tags" | sed -nE 's|.*refs/tags/(v[0-9]+\.[0-9]+\.[0-9]+)$|\1|p' | head -n 1)
+}
 
+# Brings the kept checkout to the newest release.
+use_repository() {
+	find_release
 	if [ ! -d "$source/.git" ]; then
 		git clone --quiet -- "$repo" "$source" ||
 			die "cannot clone into $source; set GANGLINE_HOME to a new or empty directory"
@@ -120,10 +126,12 @@ download() {
 # Stages a binary built from $source.
 build() {
 	have cargo || die "building gang needs Rust; install it from https://rustup.rs and run this again"
-	output=${CARGO_TARGET_DIR:-$source/target}
-	cargo build --locked --release --manifest-path "$source/Cargo.toml" --target-dir "$output" ||
+	output=$(absolute "${CARGO_TARGET_DIR:-$source/target}")
+	# The caller's directory may pin another toolchain, or configure cargo for another project.
+	(cd "$source" && cargo build --locked --release --target-dir "$output") ||
 		die "the build failed, and nothing was installed"
 	cp "$output/release/gang" "$stage/gang"
+	"$stage/gang" version >/dev/null || die "what was built does not run, and was not installed"
 }
 
 install_gang() {
@@ -147,10 +155,12 @@ install_gang() {
 
 main() {
 	demo=false
+	latest=false
 	url=
 	for argument; do
 		case $argument in
 		--demo) demo=true ;;
+		--latest) latest=true ;;
 		-h | --help) usage && return ;;
 		-*) misuse "unknown option $argument" ;;
 		*)
@@ -163,8 +173,15 @@ main() {
 	bin=$(absolute "${GANGLINE_BIN:-$HOME/.local/bin}")
 	bin=${bin%/}
 
-	if [ -n "$repo" ]; then use_repository; else use_checkout; fi
-	have tmux || install_tmux </dev/null || die "cannot install tmux; install it and run this again"
+	if $latest; then
+		find_release
+		[ -n "$release" ] || die "$repo has no vX.Y.Z tag"
+		echo "$release"
+		return
+	fi
+	if [ -n "$repo" ] || ! use_checkout; then use_repository; fi
+	have "${GANG_TMUX:-tmux}" || install_tmux </dev/null ||
+		die "cannot install tmux; install it and run this again"
 	install_gang
 
 	if have claude || [ "${GANGLINE_CLAUDE_STATUSLINE:-}" = 1 ]; then

@@ -3,10 +3,11 @@
 //	cue vet -c schema.cue NAME.cue          a whole collar
 //	cue vet -c=false schema.cue NAME.cue    an overlay, which leaves fields out
 //
-// `gang collars` makes the same checks, and needs no cue.
+// Without cue, `gang collars` checks every field's name and type, and every pattern.
 package collars
 
-collar: #Collar
+collar:       #Collar
+[!="collar"]: _|_
 
 // Text in which gang fills slots such as {{gang}}.
 #Template: string

@@ -1,11 +1,10 @@
 //! Listing what there is to choose from.
 
-use super::Shell;
 use super::flags::Limit;
+use super::{Shell, console};
 use crate::collar;
 use crate::error::Result;
 use crate::model::id::CollarName;
-use crate::team::settings::Source;
 use crate::team::{self, Listing, RoleSource};
 
 /// List the teams in the state root
@@ -94,13 +93,18 @@ impl Config {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
         for setting in &settings.effective {
-            let source = match setting.source {
-                Source::File => settings.config_dir.join("config").display().to_string(),
-                other => other.to_string(),
-            };
-            let line = [format!("{}={}", setting.name, setting.value), source];
+            let line = [format!("{}={}", setting.name, setting.value), setting.source.to_string()];
             let line = line.map(|text| text.replace(crate::model::text::is_unprintable, " "));
             shell.out.line(line.join("\t"))?;
+        }
+        shell.out.flush()?;
+        // Not an error, since one file may serve machines that have different collars.
+        let collars = settings.collars().names()?;
+        let named = settings.launch_args.keys().map(|name| ("GANG_LAUNCH_ARGS", name));
+        for (setting, name) in named.chain([("GANG_COLLAR", &settings.collar)]) {
+            if !collars.contains(name) {
+                console::warn(format_args!("{setting} names `{name}`, which is not a collar"));
+            }
         }
         Ok(())
     }

@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
 use super::Console;
@@ -23,19 +23,24 @@ pub fn normalize(root: &Command, args: Vec<OsString>) -> Result<Line, (Vec<Strin
     let asks = |arg: &OsString| matches!(arg.to_str(), Some("--help" | "-help"));
     let help = args.iter().take_while(|arg| *arg != "--").any(asks);
     let (mut command, mut path) = (root, Vec::new());
+    let mut known: Vec<_> = root.get_arguments().collect();
     let (mut flags, mut operands) = (Vec::new(), Vec::new());
-    let mut args = args.into_iter();
+    let mut args = args.into_iter().peekable();
     while let Some(arg) = args.next() {
         let text = arg.to_string_lossy();
         if text == "--" {
             operands.extend(args.by_ref());
         } else if let Some(named) = command.find_subcommand(&arg).filter(|_| operands.is_empty()) {
             command = named;
+            known.retain(|flag| flag.is_global_set());
+            known.extend(command.get_arguments());
             path.push(text.into_owned());
-        } else if let Some((flag, value)) = recognize([command, root], &arg) {
+        } else if let Some((flag, value)) = recognize(&known, &arg) {
             let long = format!("--{}", flag.get_long().unwrap_or_default());
             if flag.get_action().takes_values() {
-                let value = value.or_else(|| args.next());
+                let optional = flag.get_num_args().is_some_and(|count| count.min_values() == 0);
+                let is_value = |next: &OsString| !optional || !next.as_bytes().starts_with(b"-");
+                let value = value.or_else(|| args.next_if(is_value));
                 let words: Vec<_> = [long.into()].into_iter().chain(value).collect();
                 flags.push(words.join("=".as_ref()));
                 continue;
@@ -64,15 +69,12 @@ pub fn normalize(root: &Command, args: Vec<OsString>) -> Result<Line, (Vec<Strin
 }
 
 /// The flag that `arg` names, and the value attached to it.
-fn recognize<'a>(
-    commands: [&'a Command; 2],
-    arg: &OsString,
-) -> Option<(&'a Arg, Option<OsString>)> {
+fn recognize<'a>(known: &[&'a Arg], arg: &OsString) -> Option<(&'a Arg, Option<OsString>)> {
     let dashed = arg.as_bytes().strip_prefix(b"-")?;
     let mut parts = dashed.strip_prefix(b"-").unwrap_or(dashed).splitn(2, |&byte| byte == b'=');
     let (name, value) = (parts.next()?, parts.next());
     let owned = |bytes: &[u8]| std::ffi::OsStr::from_bytes(bytes).to_owned();
-    let flags = || commands.into_iter().flat_map(Command::get_arguments);
+    let flags = || known.iter().copied();
     let is_short = |flag: &Arg, name: &[u8]| flag.get_short().is_some_and(|c| [c as u8] == name);
     let is_long = |flag: &Arg| flag.get_long().is_some_and(|long| long.as_bytes() == name);
     if let Some(flag) = flags().find(|flag| is_long(flag) || is_short(flag, name)) {
@@ -101,9 +103,16 @@ pub fn explain(error: &clap::Error, out: &mut Console) -> Result<()> {
         ErrorKind::DisplayHelp
         | ErrorKind::DisplayVersion
         | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => out.text(&text),
-        _ => {
+        // clap's own words would list the hidden commands too.
+        ErrorKind::MissingSubcommand => Err(Error::usage("name a command")),
+        kind => {
             let text = text.trim_start_matches("error: ").replace("\n\n  tip:", "\nhint:");
-            Err(Error::usage(text.split("\n\n").next().unwrap_or_default().trim_end()))
+            let text = text.split("\n\n").next().unwrap_or_default().trim_end();
+            let operand = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+            let surplus = kind == ErrorKind::UnknownArgument
+                && operand.is_some_and(|operand| !operand.starts_with('-'));
+            let hint = surplus.then(|| "if it belongs to a text, quote the whole text".to_owned());
+            Err(Error { hint, ..Error::usage(text) })
         }
     }
 }

@@ -109,7 +109,7 @@ impl Log {
                 Some(bell) => drop(bell.wait(FOLLOW_POLL)?),
                 None => std::thread::sleep(FOLLOW_POLL / 5),
             }
-            exists = log.path.exists();
+            exists = log.is_in_place()?;
             offset = self.print(&log, offset, &mut printed, &mut shell.out)?;
         }
         Ok(())
@@ -129,7 +129,7 @@ impl Log {
     }
 
     fn picks(&self, line: &[u8]) -> bool {
-        serde_json::from_slice(line).is_ok_and(|entry| self.wants(&entry))
+        event_in(line).is_some_and(|(entry, _)| self.wants(&entry))
     }
 
     fn wants(&self, entry: &Entry) -> bool {
@@ -153,16 +153,13 @@ impl Log {
             if self.follow && !line.ends_with(b"\n") {
                 break;
             }
-            let text = trim_line(&line);
-            match serde_json::from_slice(text) {
-                Ok(entry) if self.wants(&entry) => {
-                    *count += 1;
-                    out.bytes(text).and_then(|()| out.text("\n"))?;
-                }
-                Err(_) if !text.is_empty() => {
-                    console::warn(format_args!("the line at byte {offset} holds no valid event"));
-                }
-                _ => {}
+            let event = event_in(&line);
+            if event.as_ref().map_or(0, |(_, text)| text.len()) < trim_line(&line).len() {
+                console::warn(format_args!("the line at byte {offset} holds no valid event"));
+            }
+            if let Some((_, text)) = event.filter(|(entry, _)| self.wants(entry)) {
+                *count += 1;
+                out.bytes(text).and_then(|()| out.text("\n"))?;
             }
             offset += line.len() as u64;
             line.clear();
@@ -180,6 +177,14 @@ impl Log {
             ));
         }
     }
+}
+
+/// The event that a line holds, or that was appended to the stump of a torn one, and its text.
+fn event_in(line: &[u8]) -> Option<(Entry<'_>, &[u8])> {
+    const START: &[u8] = br#"{"seq":"#;
+    let line = trim_line(line);
+    let read = |start: usize| Some((serde_json::from_slice(&line[start..]).ok()?, &line[start..]));
+    read(0).or_else(|| read(line.windows(START.len()).rposition(|window| window == START)?))
 }
 
 fn verify(settings: &Settings, log: &LogReader, out: &mut Console) -> Result<()> {

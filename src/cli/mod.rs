@@ -16,6 +16,7 @@ mod peers;
 mod renew;
 mod senders;
 mod start;
+mod upgrade;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -104,6 +105,7 @@ enum Command {
     Models(discover::Models),
     Config(discover::Config),
     Statusline(gauges::Statusline),
+    Upgrade(upgrade::Upgrade),
     /// Print the version
     Version,
     /// Serve an agent's commands as MCP tools on standard input and output
@@ -217,6 +219,7 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Roles(args) => args.run(shell),
         Command::Models(args) => args.run(shell),
         Command::Config(args) => args.run(shell),
+        Command::Upgrade(args) => args.run(shell),
         Command::Version => shell.out.line(concat!("gang ", env!("CARGO_PKG_VERSION"))),
         Command::Mcp => crate::mcp::serve_stdio(),
         Command::Hook => {

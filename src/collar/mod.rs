@@ -81,7 +81,7 @@ impl Collars {
         Ok(collar)
     }
 
-    /// As [`Self::get`], with every pattern and template checked now rather than at first use.
+    /// As [`Self::get`], with every pattern compiled now rather than at first use.
     pub fn get_checked(&self, name: &CollarName) -> Result<Rc<Collar>> {
         pattern::eagerly(|| self.document(name)?.decode::<Document>())?;
         self.get(name)
@@ -117,8 +117,7 @@ fn bundled(name: &CollarName) -> Option<&'static str> {
 }
 
 /// One primitive's parameters mean nothing to another.
-fn changes_primitive(_path: &[&str], base: &cue::Node, over: &cue::Node) -> bool {
-    let name = |node: &cue::Node| node.get("name").and_then(cue::Node::as_str).map(str::to_owned);
-    let is_collar = base.get("primitives").is_some();
-    !is_collar && name(over).is_some() && name(over) != name(base)
+fn changes_primitive(path: &[&str], base: &cue::Node, over: &cue::Node) -> bool {
+    let [base, over] = [base, over].map(|node| node.get("name").and_then(cue::Node::as_str));
+    path != ["collar"] && base.zip(over).is_some_and(|(base, over)| base != over)
 }

@@ -58,6 +58,9 @@ pub fn verify(mut log: impl BufRead, anchors: &[Head]) -> io::Result<Verified> {
         let text = line.strip_suffix(b"\n").unwrap_or(&line);
         let next = report.events + 1;
         match serde_json::from_slice::<Link>(text) {
+            _ if text.ends_with(b"\r") || text.starts_with("\u{feff}".as_bytes()) => {
+                report.fault = Some((next, "was changed: it was saved with CRLF or a BOM"));
+            }
             Err(_) if is_torn(text, next) => report.torn_lines.push(number),
             Err(_) => report.fault = Some((next, "is not a log entry")),
             Ok(link) => {

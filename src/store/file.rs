@@ -174,7 +174,13 @@ fn parent(path: &Path) -> &Path {
 
 /// A file that a person wrote, less any byte-order mark; `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let Some(file) = File::open(path).found("read", path)? else { return Ok(None) };
+    if fs::symlink_metadata(path).found("read", path)?.is_none() {
+        return Ok(None);
+    }
+    let file = File::open(path).found("read", path)?.ok_or_else(|| {
+        Error::failed(format!("{} is a link to nothing", path.display()))
+            .hint("restore its target, or remove it")
+    })?;
     let mut bytes = Vec::new();
     file.take(MAX_TEXT + 1).read_to_end(&mut bytes).at("read", path)?;
     if bytes.len() as u64 > MAX_TEXT {
@@ -183,5 +189,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     let text = String::from_utf8(bytes).map_err(|_| {
         Error::failed(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
     })?;
-    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()))
+    let text = text.trim_start_matches('\u{feff}');
+    // Where CR alone ends each line, the first comment would swallow the whole file.
+    Ok(Some(if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") }))
 }

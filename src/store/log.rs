@@ -1,8 +1,8 @@
 //! Appending to a team's log, and reading it from either end.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -141,6 +141,13 @@ impl LogReader {
         Ok(Self { file: file::open_regular(&path)?, path })
     }
 
+    /// Whether the path still names this log, and not that of a later team of the same name.
+    pub fn is_in_place(&self) -> Result<bool> {
+        let opened = self.file.metadata().at("read", &self.path)?.ino();
+        let named = fs::metadata(&self.path).found("read", &self.path)?;
+        Ok(named.is_some_and(|named| named.ino() == opened))
+    }
+
     pub fn length(&self) -> Result<u64> {
         Ok(self.file.metadata().at("read", &self.path)?.len())
     }
@@ -176,12 +183,16 @@ impl LogReader {
         Ok(Window { offset, bytes, starts_line, file_size })
     }
 
-    /// Where the `count`th line from the end that `wanted` picks begins, or 0 if there are fewer.
+    /// An offset after which `wanted` picks just `count` lines, or 0 if it picks no more in all.
     /// Only that much of the file is read.
     pub fn tail(&self, count: usize, mut wanted: impl FnMut(&[u8]) -> bool) -> Result<u64> {
-        let (mut start, mut left) = (self.length()?, count);
+        let (mut start, mut seen) = (self.length()?, 0);
+        let mut is_one_too_many = |line: &[u8]| {
+            seen += usize::from(wanted(line));
+            seen > count
+        };
         let mut pending = Vec::new();
-        while start > 0 && left > 0 {
+        while start > 0 {
             // Growing with the pending line keeps the cost of a long one linear.
             let size = start.min(CHUNK.max(pending.len() as u64));
             start -= size;
@@ -189,14 +200,13 @@ impl LogReader {
             self.file.read_exact_at(&mut chunk, start).at("read", &self.path)?;
             chunk.append(&mut pending);
             while let Some(newline) = chunk.iter().rposition(|&byte| byte == b'\n') {
-                left -= usize::from(wanted(&chunk[newline + 1..]));
-                if left == 0 {
-                    return Ok(start + newline as u64 + 1);
+                if is_one_too_many(&chunk[newline + 1..]) {
+                    return Ok(start + chunk.len() as u64 + 1);
                 }
                 chunk.truncate(newline);
             }
             pending = chunk;
         }
-        Ok(start)
+        Ok(if is_one_too_many(&pending) { pending.len() as u64 + 1 } else { 0 })
     }
 }

@@ -28,6 +28,7 @@ pub(super) struct Prepared {
     args: Vec<String>,
     /// Free of any agent's identity, so fit to become a tmux server's environment too.
     env: Environment,
+    collar_env: Environment,
     /// For a harness that takes its standing instructions as a file.
     prompt: Option<(PathBuf, String)>,
 }
@@ -48,8 +49,12 @@ impl Prepared {
             env.insert(home.env.clone().into(), own.into());
         }
         let setting = collar.options.permission_profile.as_ref().map(|option| &option.setting);
-        let prompt_file =
-            settings.root.team(&settings.team).agent(&agent.id).path.join(PROMPT_FILE);
+        let agent_dir = settings.root.team(&settings.team).agent(&agent.id).path;
+        let prompt_file = agent_dir.join(PROMPT_FILE);
+        let slots = [("gang", &*gang), ("agent_dir", utf8(&agent_dir)?)];
+        let collar_env = (collar.launch.env.iter())
+            .map(|(name, value)| Ok((name.into(), value.fill(&slots)?.into())))
+            .collect::<Result<_>>()?;
         let args = launch::args(&Request {
             collar,
             profile,
@@ -62,7 +67,13 @@ impl Prepared {
         let parts: Vec<_> = standing.parts().map(|(_, body)| body.as_str()).collect();
         let takes_file = collar.options.role_prompt_file.is_some();
         let prompt = takes_file.then(|| (prompt_file, parts.join("\n\n") + "\n"));
-        Ok(Self { program: launch::program(collar, &gang, &env, &profile.dir)?, args, env, prompt })
+        Ok(Self {
+            program: launch::program(collar, &gang, &env, &profile.dir)?,
+            args,
+            env,
+            collar_env,
+            prompt,
+        })
     }
 
     pub fn prompt(&self) -> Option<&(PathBuf, String)> {
@@ -73,7 +84,7 @@ impl Prepared {
 impl Desk<'_> {
     /// Returns the socket of the server that has the new pane.
     pub fn launch(&mut self, prepared: Prepared, place: &Place, nonce: &str) -> Result<PathBuf> {
-        let Prepared { program, args, mut env, prompt } = prepared;
+        let Prepared { program, args, mut env, collar_env, prompt } = prepared;
         let (team, gang) = (self.team, gang_path()?);
         if let Some((_, prompt)) = prompt {
             self.dir.write(PROMPT_FILE, &prompt)?;
@@ -108,10 +119,7 @@ impl Desk<'_> {
             (AGENT_NONCE, nonce.into()),
             (AGENT_DIR, self.dir.path.clone().into()),
         ]));
-        let slots = [("gang", &*gang), ("agent_dir", utf8(&self.dir.path)?)];
-        for (name, value) in &team.collar(&self.agent)?.launch.env {
-            env.insert(name.into(), value.fill(&slots)?.into());
-        }
+        env.extend(collar_env);
         let dir = self.agent.profile.dir.clone().into();
         handoff.give(&Launch {
             program: program.into(),
@@ -166,7 +174,9 @@ pub(super) fn inherited(settings: &Settings) -> Result<Environment> {
     let collars = settings.collars();
     // Someone else's broken collar is no reason to refuse this one.
     for collar in collars.names()?.iter().filter_map(|name| collars.get(name).ok()) {
-        for name in collar.launch.own_env.iter().chain(collar.launch.env.keys()) {
+        // In the operator's shell, a variable that some collar also sets is the operator's own.
+        let given = collar.launch.env.keys().filter(|_| settings.variable(AGENT_ID).is_some());
+        for name in collar.launch.own_env.iter().chain(given) {
             env.remove(OsStr::new(name));
         }
     }

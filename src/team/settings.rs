@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -14,7 +14,6 @@ use crate::model::id::{CollarName, HostName, TeamName};
 use crate::model::peer::Peers;
 use crate::model::text::{closest, excerpt};
 use crate::model::time::Span;
-use crate::model::words;
 use crate::os::Environment;
 use crate::store::{Root, read_text};
 use crate::tmux::Tmux;
@@ -64,15 +63,25 @@ pub const ENVIRONMENT_ONLY: &[Variable] = &[
         "Where teams and their logs are kept",
     ),
     described("GANG_TMUX_SOCKET", "", "The socket of a tmux server other than the usual one"),
-    described("GANG_TMUX", "tmux", "The tmux program"),
+    described("GANG_TMUX", "tmux", "The tmux program: a name on PATH, or an absolute path"),
 ];
 
-words! {
-    pub enum Source {
-        Default = "default",
-        File = "file",
-        Environment = "environment",
-        Flag = "flag",
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Default,
+    File { path: PathBuf, line: usize },
+    Environment,
+    Flag,
+}
+
+impl Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => f.write_str("default"),
+            Self::File { path, line } => write!(f, "{}:{line}", path.display()),
+            Self::Environment => f.write_str("environment"),
+            Self::Flag => f.write_str("flag"),
+        }
     }
 }
 
@@ -120,8 +129,12 @@ impl Settings {
         };
         let root =
             Root { path: anchored(dir("GANG_STATE_ROOT", "XDG_STATE_HOME", ".local/state")?)? };
+        let program = variable("GANG_TMUX").map_or(Path::new("tmux"), Path::new);
         let tmux = Tmux {
-            program: variable("GANG_TMUX").cloned().unwrap_or_else(|| "tmux".into()),
+            program: match program.components().count() {
+                1 => program.into(),
+                _ => absolute("GANG_TMUX", program, home.as_deref())?.into(),
+            },
             socket: variable("GANG_TMUX_SOCKET").map(|path| anchored(path.into())).transpose()?,
         };
 
@@ -131,7 +144,7 @@ impl Settings {
             let flag = team.filter(|_| name == "GANG_SESSION");
             let (value, source) = (flag.map(|team| (team.to_string(), Source::Flag)))
                 .or_else(|| Some((variable(name)?.to_string_lossy().into(), Source::Environment)))
-                .or_else(|| Some((file.remove(name)?, Source::File)))
+                .or_else(|| file.remove(name))
                 .unwrap_or_else(|| (default.to_owned(), Source::Default));
             effective.push(Setting { name, value, source });
         }
@@ -201,9 +214,9 @@ fn parse<T, E: Display>(
     parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Result<T> {
     let setting = effective.iter().find(|setting| setting.name == name);
-    let (value, source) = setting.map_or(("", Source::Default), |s| (&s.value, s.source));
+    let (value, source) = setting.map_or(("", &Source::Default), |s| (&s.value, &s.source));
     parse(value).map_err(|cause| {
-        Error::usage(format!("{name} is `{}` in the {source}: {cause}", excerpt(value, 80)))
+        Error::usage(format!("{source}: {name} is `{}`: {cause}", excerpt(value, 80)))
     })
 }
 
@@ -227,12 +240,13 @@ fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
         .ok_or_else(|| Error::usage(format!("{what} must be an absolute path")))
 }
 
-fn read_file(path: &Path) -> Result<BTreeMap<&'static str, String>> {
+fn read_file(path: &Path) -> Result<BTreeMap<&'static str, (String, Source)>> {
     let mut values = BTreeMap::new();
     let text = read_text(path)?.unwrap_or_default();
-    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
+    let lines = text.lines().map(str::trim).zip(1..);
     for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
-        let fault = |cause: String| Error::usage(format!("{}:{number}: {cause}", path.display()));
+        let source = Source::File { path: path.to_owned(), line: number };
+        let fault = |cause: String| Error::usage(format!("{source}: {cause}"));
         let (name, value) = line.split_once('=').ok_or_else(|| {
             fault("this is not NAME=VALUE".into()).hint("a comment starts with #")
         })?;
@@ -252,7 +266,7 @@ fn read_file(path: &Path) -> Result<BTreeMap<&'static str, String>> {
         } else if ['"', '\''].iter().any(quoted) {
             let hint = "remove them: the file is not read by a shell";
             return Err(fault(format!("the value of {name} is in quotes")).hint(hint));
-        } else if values.insert(name, value.to_owned()).is_some() {
+        } else if values.insert(name, (value.to_owned(), source.clone())).is_some() {
             return Err(fault(format!("{name} is set twice")).hint("keep one of the lines"));
         }
     }

@@ -10,10 +10,11 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value as Json;
 
+use crate::support::tools;
+
 /// What `cue export` makes of these files together, or its complaint.
 fn export(files: &[PathBuf]) -> Result<Json, String> {
-    let output = Command::new("cue").arg("export").args(files).output();
-    let output = output.expect("cannot run `cue`: run these tests with tests/run");
+    let output = Command::new(tools::find("cue")).arg("export").args(files).output().unwrap();
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }

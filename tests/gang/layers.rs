@@ -113,11 +113,16 @@ fn only_a_reader_knows_a_harness_by_name() {
     let mut faults = Vec::new();
     for source in &sources {
         let path = Path::new(&source.path);
-        let reads = |reader: &&Path| path == *reader || path == reader.with_file_name("mod.rs");
+        // Readers that have a directory to themselves share code in it.
+        let shares = path.components().count() > 2 || path.ends_with("mod.rs");
+        let reads = |reader: &&Path| path == *reader || shares && path.parent() == reader.parent();
         let excused = MAY_NAME_A_HARNESS.iter().any(|(file, _)| *file == source.path);
         if !excused && !readers.iter().any(reads) {
             faults.extend(source.find(&harness).map(|(name, at)| format!("{at} names {name}")));
         }
     }
-    assert_none("put it in a collar, or in a reader's file named after the harness", &faults);
+    assert_none(
+        "put it in a collar, or in a directory of readers such as harness/transcript",
+        &faults,
+    );
 }

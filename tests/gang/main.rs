@@ -1,20 +1,24 @@
 //! Tests through the binary, real tmux and real harnesses.
 
 mod cli;
+mod collars;
 mod cue;
 mod dialogs;
 mod evidence;
 mod host;
 mod identity;
+mod install;
 mod layers;
 mod lifecycle;
 mod limits;
+mod log;
 mod peers;
 mod readings;
 mod renewal;
 mod restore;
 mod screens;
 mod senders;
+mod settings;
 mod stand_in;
 mod state;
 mod steering;

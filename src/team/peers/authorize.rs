@@ -43,7 +43,7 @@ fn assignments(settings: &Settings) -> Result<Vec<String>> {
     let bare = Settings::load(home, None)?.effective;
     let mut assignments = Vec::new();
     for (own, bare) in settings.effective.iter().zip(bare) {
-        let differs = own.source != Source::File && own.value != bare.value;
+        let differs = !matches!(own.source, Source::File { .. }) && own.value != bare.value;
         if CARRIED.contains(&own.name) && differs && !own.value.is_empty() {
             assignments.push(format!("{}={}", own.name, own.value));
         }

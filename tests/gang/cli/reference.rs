@@ -25,6 +25,8 @@ fn every_command_and_argument_has_help() {
         assert!(command.get_about().is_some(), "{}", name(command));
         for arg in arguments(command) {
             assert!(arg.get_help().is_some(), "{} {arg}", name(command));
+            // The flag grammar hands every flag to clap by its long name.
+            assert!(arg.is_positional() || arg.get_long().is_some(), "{} {arg}", name(command));
         }
     }
 }

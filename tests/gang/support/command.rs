@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use regex::Regex;
 use serde_json::Value;
@@ -129,8 +129,13 @@ impl Running {
 
     /// Waits as `$(...)` does: a detached child that keeps the pipes open counts as a hang.
     #[track_caller]
-    pub fn wait(mut self) -> Output {
-        let deadline = Instant::now() + DEADLINE;
+    pub fn wait(self) -> Output {
+        self.wait_up_to(DEADLINE)
+    }
+
+    #[track_caller]
+    pub fn wait_up_to(mut self, patience: Duration) -> Output {
+        let deadline = Instant::now() + patience;
         let (stdout, stdout_closed) = drain(&self.stdout, deadline);
         let (stderr, stderr_closed) = drain(&self.stderr, deadline);
         assert!(stdout_closed && stderr_closed, "{} hangs\n{stdout}{stderr}", self.label);
@@ -170,6 +175,13 @@ impl Output {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert!(self.code == code, "expected exit {code} from {self:?}");
+        self
+    }
+
+    /// Insists that standard error holds this text.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "expected {text:?} from {self:?}");
         self
     }
 
