@@ -9,7 +9,7 @@ use crate::error::{Context, Result};
 use crate::model::template::{Slots, Template, fill};
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a string, or {json: VALUE}")]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a string, or {json: VALUE}")]
 pub enum Arg {
     Text(Template),
     /// Its strings are filled first and encoded afterwards, so no value can break out of one.

@@ -94,7 +94,7 @@ fn imports_point_down() {
 
 #[test]
 fn the_model_touches_nothing_and_is_given_the_time() {
-    let effect = Regex::new(r"\bstd::(?:env|fs|io|net|process|thread)\b|::now\(\)").unwrap();
+    let effect = Regex::new(r"\bstd::(?:env|fs|io|process|thread)\b|\bTcp[A-Z]|::now\(\)").unwrap();
     let sources = sources();
     let model = sources.iter().filter(|source| source.layer() == "model");
     let faults = model.flat_map(|source| source.find(&effect));

@@ -74,6 +74,8 @@ impl de::Error for Fault {
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
+        let expected =
+            expected.to_string().replace("sequence", "list").replace("a map", "a struct");
         let found = match found {
             Unexpected::Unit => Unexpected::Other("null"),
             Unexpected::Seq => Unexpected::Other("a list"),

@@ -246,7 +246,7 @@ fn decoding_errors_name_line_and_path() {
     let cases = [
         ("\n[]", "f:2: expected a struct, found a list of 0"),
         ("inner: args: [\n\"a\",\n1]", "f:3: inner.args[1]: expected a string, found integer `1`"),
-        ("args: \"a\"", "f:1: args: expected a sequence, found \"a\""),
+        ("args: \"a\"", "f:1: args: expected a list, found \"a\""),
         ("args: ['a']", "f:1: args[0]: expected a string, found single-quoted bytes\nhint: put"),
         ("ratio:\nnull", "f:2: ratio: expected f64, found null"),
         ("pair: [1, 2, 3]", "f:1: pair: expected a list of 2, found a list of 3"),

@@ -97,7 +97,7 @@ fn bad_usage_names_the_problem_and_then_the_usage() {
         ("send w two words", "quote the whole text"),
         ("send w --form op", "'--from'"),
         ("send w --from", "a value is required"),
-        ("send a:b", "ASCII letters"),
+        ("send a/b", "ASCII letters"),
         ("send w --from hitch", "gang signs its own messages"),
         ("send w --at 5", "HH:MM"),
         ("send w --at -5s", "a positive duration"),
