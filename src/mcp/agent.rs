@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use chrono::{Local, Utc};
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::model::{CallToolResult, ContentBlock};
+use rmcp::model::CallToolResult;
 use rmcp::schemars::{self, JsonSchema};
 use rmcp::{ServerHandler, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::call::{in_team, parse, present};
 use crate::error::{Context, Error, Result};
 use crate::model::agent::Agent;
 use crate::model::body::Body;
@@ -19,7 +20,7 @@ use crate::model::id::AgentName;
 use crate::model::text::{option_value, title};
 use crate::model::time::{Span, When};
 use crate::os::Environment;
-use crate::team::{self, Report, Settings, Team};
+use crate::team::{self, Report, Team};
 
 const ROWS: usize = 100;
 /// Shorter than the harness's patience with a tool.
@@ -343,29 +344,17 @@ impl Tools {
         &self,
         tool: impl FnOnce(&Team, &Agent) -> Result<Value> + Send + 'static,
     ) -> CallToolResult {
-        let env = Arc::clone(&self.env);
-        let run = move || {
-            let settings = Settings::load(Environment::clone(&env), None)?;
-            let team = Team::open(&settings)?;
+        let called = in_team(&self.env, |team| {
             let caller = team.caller()?;
             let refused = || Error::refused("these tools serve only the harness of a team's agent");
-            tool(&team, caller.agent().ok_or_else(refused)?)
-        };
-        let text = |text: String| vec![ContentBlock::text(text)];
-        match tokio::task::spawn_blocking(run).await.context("run the tool").flatten() {
-            Ok(Value::String(plain)) => CallToolResult::success(text(plain)),
-            Ok(object) => CallToolResult::structured(object),
-            Err(error) => CallToolResult::error(text(error.to_string())),
-        }
+            tool(team, caller.agent().ok_or_else(refused)?)
+        });
+        present(called.await.map_err(|error| error.to_string()))
     }
 }
 
 fn receipt(report: &Report) -> Result<Value> {
     report.check().map(|()| json!(report))
-}
-
-fn parse<T: FromStr<Err = String>>(text: &str) -> Result<T> {
-    text.parse().map_err(Error::usage)
 }
 
 fn optional<T: FromStr<Err = String>>(text: Option<String>) -> Result<Option<T>> {

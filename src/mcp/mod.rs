@@ -4,6 +4,8 @@
 //! it, and keeps path arguments inside that agent's directory.
 
 mod agent;
+mod call;
+pub mod outside;
 
 use std::ffi::OsStr;
 
@@ -15,8 +17,7 @@ use crate::os::{Environment, process};
 pub fn serve_stdio() -> Result<()> {
     const DOING: &str = "serve MCP";
     let tools = agent::Tools::new(harness_environment());
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context(DOING)?;
+    let runtime = call::runtime()?;
     let served = runtime.block_on(async {
         let service = tools.serve(rmcp::transport::stdio()).await.context(DOING)?;
         service.waiting().await.context(DOING).map(drop)

@@ -97,6 +97,10 @@ impl From<SigningKey> for String {
 }
 
 impl SigningKey {
+    pub fn random() -> Self {
+        Self(rand::random::<[u8; 32]>().into())
+    }
+
     /// The value of the `webhook-signature` header.
     pub fn sign(&self, id: &str, timestamp: i64, body: &str) -> String {
         // HMAC pads a key with zeros to the hash's block, which holds the longest that is accepted.

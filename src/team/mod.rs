@@ -40,6 +40,7 @@ pub use self::hook::hook;
 pub use self::identity::{AGENT_ID, Caller, sandbox_hint};
 pub use self::launch::models;
 pub use self::limits::query_limits;
+pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};
 pub use self::peers::{authorize_peer, receive_from_peer};
 pub use self::renew::Renewed;
 pub use self::report::{Fate, Report};

@@ -12,6 +12,7 @@ mod layers;
 mod lifecycle;
 mod limits;
 mod log;
+mod outside;
 mod peers;
 mod readings;
 mod renewal;

@@ -1,9 +1,14 @@
 //! Mailboxes, as the team sees them: names for agents that have no pane and fetch their own mail.
 
+mod lookout;
+mod visit;
+
 use std::path::Path;
 
 use chrono::Utc;
 
+pub use self::lookout::{Lookout, Subscriber};
+pub use self::visit::{Pass, Visit};
 use super::send::check_room;
 use super::{Caller, Report, Row, Team};
 use crate::error::Result;

@@ -4,7 +4,7 @@
 //! A wire format is one file that implements [`Wire`], and a row in [`route`].
 
 mod anthropic;
-mod http;
+pub mod http;
 mod openai;
 mod request;
 pub mod script;
