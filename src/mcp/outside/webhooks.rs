@@ -55,6 +55,7 @@ impl Webhooks {
 
     /// `resolver` decides which addresses can be called. A proxy or a redirect would get round it.
     pub fn new(resolver: impl Resolver) -> Self {
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is small")]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())

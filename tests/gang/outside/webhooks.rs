@@ -1,6 +1,7 @@
 //! Webhooks. No callback on this machine passes the address rules, which have tests of their own,
 //! so deliveries are tested beneath them: the server's own announcer, with a plain resolver.
 
+use std::io::Read;
 use std::net::TcpListener;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -142,7 +143,7 @@ fn a_subscription_ends_with_a_410_an_unsubscribe_or_a_rotation() {
 }
 
 #[test]
-fn a_callback_must_echo_its_challenge() {
+fn a_callback_must_echo_its_challenge_from_an_address_that_the_resolver_allows() {
     let (world, callback) = (World::with_agent(Harness::Sim), Callback::start());
     let subscription = subscribe(&world, &issue(&world, "register", "box", "a"), &callback);
     for (status, echoes, verified) in [(200, true, true), (200, false, false), (500, true, false)] {
@@ -157,6 +158,8 @@ fn a_callback_must_echo_its_challenge() {
             assert_eq!(check.join().unwrap(), verified);
         });
     }
+    assert!(!Webhooks::public().verify(&subscription));
+    assert!(callback.calls.try_recv().is_err());
 }
 
 #[test]
@@ -180,4 +183,18 @@ fn the_server_offers_the_event_and_applies_the_rules_to_a_subscription() {
         assert!(!reply.text.contains(secret));
     }
     assert!(callback.calls.try_recv().is_err());
+}
+
+#[test]
+fn an_https_callback_is_greeted_with_a_tls_handshake() {
+    let world = World::with_agent(Harness::Sim);
+    let plain = subscribe(&world, &issue(&world, "register", "box", "a"), &Callback::start());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/hook", listener.local_addr().unwrap());
+    let greeting = thread::spawn(move || {
+        let mut record = [0; 2];
+        listener.accept().unwrap().0.read_exact(&mut record).map(|()| record).unwrap()
+    });
+    assert!(!Webhooks::new(DefaultResolver::default()).verify(&Subscription { url, ..plain }));
+    assert_eq!(greeting.join().unwrap(), [0x16, 3]);
 }
