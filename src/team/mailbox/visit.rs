@@ -166,7 +166,7 @@ impl Visit<'_> {
         let queued = Report::from(Outcome::queued(id.clone()));
         let posted = team.post_once(&self.dir().ledger(), &id, mailbox.sender(), to, body);
         if let Err(error) = posted.as_ref()
-            && error.kind == Kind::Failed
+            && error.kind != Kind::Refused
         {
             let event = Event::new(EventKind::OutsideSendUnknown).hitch_id(mailbox.id.clone());
             let event = event.name(mailbox.name.clone()).to(to.as_str()).id(id.as_str());
