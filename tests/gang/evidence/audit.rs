@@ -11,7 +11,10 @@ on_each!(a_retained_log_shows_what_happened_and_not_what_was_said, [Claude, Code
     let world = World::with_agent(harness);
     world.send("w", SECRET, "delivered");
     world.idle("w");
-    let status = world.status("w");
+    let status = world.until("token counts in the log", || {
+        let status = world.status("w");
+        json!(world.events_of("observation")).to_string().contains("input_tokens").then_some(status)
+    });
     let log = world.gang(["down", "--yes"]).run().ok().stdout;
     let show = |args: &[&str]| world.gang(["log", log.trim()]).args(args).run().ok();
     assert!(show(&["--all"]).stdout.contains(SECRET));
@@ -24,6 +27,10 @@ on_each!(a_retained_log_shows_what_happened_and_not_what_was_said, [Claude, Code
     assert_eq!(summary["schema"], "gangline.observability-summary.v1");
     assert_eq!(summary["subjects"][0]["hitch_id"], status["hitch_id"]);
     assert_eq!(summary["subjects"][0]["last_activity_observation"]["activity"], "idle");
+    let reading = &summary["subjects"][0]["last_usage_observations"][0]["reading"];
+    assert_eq!(reading["session_id"], status["session_id"]);
+    let counted = reading["usage"]["input_tokens"].is_u64();
+    assert!(counted && !reading.to_string().contains("unknown"), "{reading}");
 
     let bound = show(&["--metadata", "--type", "session_bound", "--agent", "w"]).json();
     let sessions = bound["events"].as_array().unwrap().iter().map(|e| &e["binding"]["session_id"]);
