@@ -14,6 +14,7 @@ use super::{Console, Shell, console};
 use crate::error::{Context, Error, Result};
 use crate::evidence::audit;
 use crate::model::event::EventKind;
+use crate::model::reading::ReadingKind;
 use crate::model::text::{closest, trim_line};
 use crate::store::{self, LogReader};
 use crate::team::{Settings, Team};
@@ -168,7 +169,8 @@ impl Log {
     }
 
     fn suggest_type(&self) {
-        let known = EventKind::ALL.iter().map(|kind| kind.as_str());
+        let readings = ReadingKind::ALL.iter().map(|kind| kind.as_str());
+        let known = EventKind::ALL.iter().map(|kind| kind.as_str()).chain(readings);
         if let Some(kind) = &self.kind
             && let Some(nearest) = closest(kind, known).filter(|nearest| nearest != kind)
         {

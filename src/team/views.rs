@@ -7,7 +7,7 @@ use chrono::Utc;
 use serde::Serialize;
 
 use super::sweep::Observed;
-use super::{Damaged, Team};
+use super::{Damaged, Team, TickSource};
 use crate::error::{Error, Result};
 use crate::model::agent::{Activity, Agent, Basis, Outage, Pane, Status};
 use crate::model::gauge::Figures;
@@ -229,8 +229,10 @@ impl Team<'_> {
     fn refresh(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
         let swept = self.sweep(agents)?;
         swept.iter().try_for_each(|observed| self.act_on(observed))?;
-        if let Some(running) = swept.iter().find(|observed| observed.agent.is_running()) {
-            self.keep_watch(&running.agent)?;
+        if let Some(running) = swept.iter().find(|observed| observed.agent.is_running())
+            && !self.keep_watch(&running.agent)?
+        {
+            self.keep_agenda().or_else(|e| self.record_tick_failure(TickSource::Command, &e))?;
         }
         Ok(swept)
     }

@@ -130,6 +130,21 @@ fn the_lead_hears_of_each_usage_band_once_per_window() {
     assert_eq!(world.events_of("usage_band_crossed").len(), 4);
 }
 
+#[test]
+fn a_usage_notice_in_doubt_is_listed_until_it_is_cleared() {
+    let world = World::with_lead();
+    world.hitch("w", Harness::Sim);
+    world.send("lead", "@@fault lose-enter=9", "delivered");
+    world.idle("lead");
+    spend(&world, "w", 75.0);
+    let listed = || Some(world.gang(["snooze", "--status"]).run().ok().stdout);
+    let row = world.until("the doubt", || listed().filter(|rows| rows.contains("uncertain")));
+    let id = row.split(' ').next().unwrap();
+    assert!(world.as_agent("w", &format!("gang snooze --clear {id}")).ends_with("exit 3\n"));
+    world.gang(["snooze", "--clear", id]).run().ok();
+    assert_eq!(listed().unwrap(), "");
+}
+
 on_each!(a_provider_short_of_capacity_is_tried_again, [Sim, Claude, Codex], |harness| {
     let world = World::with_agent(harness);
     let overload = match harness {

@@ -115,6 +115,27 @@ fn a_jump_past_both_bands_is_one_order_to_compact() {
 }
 
 #[test]
+fn a_band_notice_that_still_waits_at_a_compaction_is_cancelled() {
+    let world = World::with_agent(Harness::Sim);
+    let pane = world.pane("w");
+    world.send("w", "@@gate open @@tokens 190000", "delivered");
+    world.type_text(&pane, "/compact");
+    world.see(&pane, "/compact");
+    world.write("work/open", "");
+    world.until("the notice", || world.notices("context-band").pop());
+    world.becomes("w", "idle");
+    // Its hook must be heard before the emptied composer is seen.
+    let lock = fs::File::open(world.agent_dir("w").join("lock")).unwrap();
+    lock.lock().unwrap();
+    world.keys(&pane, ["Enter"]);
+    world.see(&pane, "Compacted");
+    drop(lock);
+    world.logged("send_cancelled", 1);
+    world.idle("w");
+    assert!(!world.sim_prompts().concat().contains("Compact now"));
+}
+
+#[test]
 fn a_mistake_in_a_collars_bands_is_found_before_any_agent_starts() {
     let world = World::new();
     for (fields, cause) in [
@@ -162,6 +183,11 @@ fn a_status_line_is_logged_on_change_and_needs_no_lock_of_the_agents() {
     let mut logged = readings(&world, "context");
     logged.retain(|reading| reading["limit"] == 100);
     assert_eq!(logged.iter().map(|reading| &reading["used"]).collect::<Vec<_>>(), [7, 8, 7]);
+
+    let log = world.team_file("log.jsonl");
+    let again = "gang statusline <7.json";
+    world.as_agent("w", &format!("{again}; : >{}; {again}", log.display()));
+    assert!(readings(&world, "context").iter().any(|reading| reading["used"] == 7));
 }
 
 #[test]

@@ -23,36 +23,45 @@ fn shows(world: &World, text: &str) {
     world.until(&format!("{text:?} among the wakes"), || listed(world).find(text));
 }
 
+fn make_overdue(world: &World) {
+    let (agenda, lock) = (world.team_file("agenda.json"), world.team_file("agenda.lock"));
+    world.edit_record(&agenda, &lock, |it| it["wakes"][0]["due"] = "2020-01-01T00:00:00Z".into());
+}
+
 fn with_worker() -> World {
     let world = World::with_lead();
     world.hitch("w", Harness::Sim);
     world
 }
 
-on_each!(a_capped_agent_is_woken_at_the_reset_with_nobody_present, [Sim, Codex], |harness| {
-    let world = World::new().with(harness);
-    let mut hitch = world.gang(["hitch", "w", "-c", harness.collar()]);
-    if harness == Harness::Claude {
-        // It reports limits only to a subscriber.
-        hitch = hitch.env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", "made-up");
-    }
-    hitch.run().ok();
-    world.idle("w");
-    let cap = match harness {
-        Harness::Sim => "@@limits 100 8 @@fail rate_limit",
-        _ => "@@limits 100 @@fail 429 usage_limit_reached 8",
-    };
-    world.send("w", cap, "delivered");
+on_each!(
+    a_capped_agent_is_woken_at_the_reset_with_nobody_present,
+    [Sim, Claude, Codex],
+    |harness| {
+        let world = World::new().with(harness);
+        let mut hitch = world.gang(["hitch", "w", "-c", harness.collar()]);
+        if harness == Harness::Claude {
+            // It reports limits only to a subscriber.
+            hitch = hitch.env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", "made-up");
+        }
+        hitch.run().ok();
+        world.idle("w");
+        let cap = match harness {
+            Harness::Sim => "@@limits 100 8 @@fail rate_limit",
+            _ => "@@limits 100 @@fail 429 usage_limit_reached 8",
+        };
+        world.send("w", cap, "delivered");
 
-    // From here on, no gang command is run: the test only reads the log and the model's requests.
-    world.logged("snooze_completed", 1);
-    assert_eq!(world.arrivals(harness, "The provider's cap that stopped w was to lift at"), 1);
-    assert_eq!(life(&world, "w"), ["scheduled", "completed"]);
-    let reset = time(&world.events_of("snooze_scheduled")[0]["deadline"]);
-    let sent = world.events_of("send_queued");
-    let [.., refused, wake] = &sent[..] else { panic!("{sent:?}") };
-    assert!((reset - time(&refused["at"])).num_seconds() >= 7 && time(&wake["at"]) >= reset);
-});
+        // From here on, no gang command is run: the test only reads the log and the model's requests.
+        world.logged("snooze_completed", 1);
+        assert_eq!(world.arrivals(harness, "The provider's cap that stopped w was to lift at"), 1);
+        assert_eq!(life(&world, "w"), ["scheduled", "completed"]);
+        let reset = time(&world.events_of("snooze_scheduled")[0]["deadline"]);
+        let sent = world.events_of("send_queued");
+        let [.., refused, wake] = &sent[..] else { panic!("{sent:?}") };
+        assert!((reset - time(&refused["at"])).num_seconds() >= 7 && time(&wake["at"]) >= reset);
+    }
+);
 
 #[test]
 fn a_cap_that_no_reading_explains_sets_no_wake_and_a_later_success_cancels_one() {
@@ -121,8 +130,7 @@ fn a_wake_outlives_its_agent_and_the_tmux_server() {
     world.gang(["drop", "w"]).run().ok();
     world.stop_tmux();
     world.gang(["drop", "lead"]).run().ok();
-    let (agenda, lock) = (world.team_file("agenda.json"), world.team_file("agenda.lock"));
-    world.edit_record(&agenda, &lock, |it| it["wakes"][0]["due"] = "2020-01-01T00:00:00Z".into());
+    make_overdue(&world);
 
     world.gang(["up"]).run().ok();
     world.logged("snooze_completed", 1);
@@ -130,6 +138,31 @@ fn a_wake_outlives_its_agent_and_the_tmux_server() {
                 The note: see plan.md";
     assert_eq!(world.arrivals(Harness::Sim, said), 1);
     assert_eq!(life(&world, "w"), ["scheduled", "completed"]);
+}
+
+#[test]
+fn a_restored_agent_gets_the_wake_that_came_due_while_it_was_down() {
+    let world = with_worker();
+    world.as_agent("w", "gang snooze --at 1h --note 'see plan.md'");
+    world.stop_tmux();
+    make_overdue(&world);
+    world.gang(["tick"]).run().ok();
+    world.gang(["restore"]).run().ok();
+    world.logged("snooze_completed", 1);
+    assert_eq!(world.notices("snooze").iter().map(|(to, _)| to).collect::<Vec<_>>(), ["w"]);
+}
+
+#[test]
+fn a_resumed_conversations_old_cap_is_not_the_new_agents() {
+    let world = World::with_agent(Harness::Codex);
+    world.send("w", "@@limits 100 @@fail 429 usage_limit_reached", "delivered");
+    shows(&world, "after a provider's cap");
+    let session = world.status("w")["session_id"].as_str().unwrap().to_owned();
+    world.gang(["drop", "w"]).run().ok();
+    world.gang(["hitch", "again", "-c", "codex", "--resume", &session]).run().ok();
+    world.idle("again");
+    world.gang(["context", "again"]).run().ok();
+    assert!(life(&world, "again").is_empty());
 }
 
 #[test]
@@ -141,8 +174,7 @@ fn a_queued_wake_passes_to_the_lead_at_a_drop_and_can_be_withdrawn() {
         world.type_text(&pane, "a draft");
         world.see(&pane, "a draft");
     }
-    let (agenda, lock) = (world.team_file("agenda.json"), world.team_file("agenda.lock"));
-    world.edit_record(&agenda, &lock, |it| it["wakes"][0]["due"] = "2020-01-01T00:00:00Z".into());
+    make_overdue(&world);
     world.gang(["tick"]).run().ok();
     world.gang(["drop", "w"]).run().ok();
     world.until("the lead's copy", || (world.notices("snooze").len() == 2).then_some(()));

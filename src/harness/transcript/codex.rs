@@ -54,8 +54,8 @@ pub(super) struct TurnError {
 pub(super) struct Log<'a> {
     pub collar: &'a Collar,
     pub session: &'a str,
-    /// What a resumed conversation did before this is not the agent's doing.
-    pub since: Time,
+    /// On a first read: what a resumed conversation did before this is not the agent's doing.
+    pub since: Option<Time>,
 }
 
 impl Log<'_> {
@@ -98,7 +98,7 @@ impl Log<'_> {
     fn note(&self, Record { timestamp: at, kind, payload }: Record, end: u64) -> Option<Note> {
         let boundary = |kind| Some(self.measured([Reading::new(kind, SOURCE)], at, end));
         match (kind.as_str(), payload.kind.as_str()) {
-            _ if at.is_some_and(|at| at < self.since) => None,
+            _ if at.is_some() && at < self.since => None,
             ("turn_context", _) => {
                 Some(Note::Measured(Measured::Model(excerpt(&payload.model?, 200))))
             }

@@ -42,7 +42,8 @@ pub fn follow(collar: &Collar, agent: &mut Agent) -> Vec<Note> {
             notes.extend(piece.lines().filter_map(|(_, record)| claude::note(record)));
         }
         TranscriptFormat::CodexRollout => {
-            let log = codex::Log { collar, session: &session.id, since: agent.created_at };
+            let since = session.offset.is_none().then_some(agent.created_at);
+            let log = codex::Log { collar, session: &session.id, since };
             notes.extend(agent.gauges.context.iter().filter_map(|saved| log.check(saved, path)));
             notes.extend(log.notes(&piece));
         }

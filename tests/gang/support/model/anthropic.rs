@@ -131,6 +131,8 @@ fn fail(exchange: &mut Exchange, failure: &Failure) -> io::Result<()> {
     });
     if kind == "usage_limit_reached" {
         exchange.add_header("anthropic-ratelimit-unified-status", "rejected");
+        exchange.add_header("anthropic-ratelimit-unified-representative-claim", "five_hour");
+        exchange.add_header("x-should-retry", false);
         exchange.add_header("anthropic-ratelimit-unified-reset", epoch_in(failure.resets_in));
     }
     let error = json!({"type": kind, "message": format!("stand-in {}", failure.status)});
