@@ -21,10 +21,14 @@ collar:       #Collar
 #Duration: =~#"^\+?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(h|m|s|ms|us|µs|μs|ns))+)$"#
 
 // The strings inside `json` are filled first, and the whole is then encoded as one argument.
-#Args: [...#Template | {json!: _}]
+#Arg: #Template | {json!: _}
+#Args: [...#Arg]
+
+// A relative path with no `..` in it.
+#Subpath: =~"^[^/]" & !~#"(^|/)\.\.(/|$)|^\.(/|$)"#
 
 // Enter, under any name, could answer a dialog.
-#Keys: keys!: [..."Escape" | "BSpace" | =~"^C-[a-ikln-z]$"]
+#Keys: keys!: [..."Escape" | "KittyEscape" | "BSpace" | =~"^C-[a-ikln-z]$"]
 
 #TranscriptFormat: "claude-transcript" | "codex-rollout"
 
@@ -53,15 +57,21 @@ collar:       #Collar
 	command!:     #Template
 	args?:        #Args
 	resume_args?: #Args | null
-	env?: [string]: #Template
+	env?: [string]: #Arg | {default!: #Template}
+	files?: [#Subpath]: #Arg
 	own_env?: [...string]
+	ready_within?: #Duration | null
 	upgrade_args?: #Args | null
-	home?: null | {env!: string, default!: string}
+	home?: null | {
+		env!:     string
+		default!: string
+		mirror?: null | {shared?: [...#Subpath], copied?: [...#Subpath]}
+	}
 }
 
 #Models: {
 	option?: #Args | null
-	catalog?: null | {
+	catalog?: null | {name!: "line-command", params!: args!: #Args} | {
 		name!: "json-command"
 		params!: {
 			args!:  #Args
@@ -114,6 +124,24 @@ collar:       #Collar
 			shows_cursor?: bool
 			folded?:       #Pattern | null
 		}
+	} | {
+		name!: "after-prompt"
+		params!: {
+			prompt!: #Pattern
+			indent!: uint
+			hint?:   #Pattern | null
+			folded?: #Pattern | null
+		}
+	} | {
+		name!: "beside-bar"
+		params!: {
+			bar!:        =~"^.$"
+			gap!:        uint
+			foot!:       #Pattern
+			hint?:       #Pattern | null
+			other_mode?: #Pattern | null
+			folded?:     #Pattern | null
+		}
 	}
 	busy!: {
 		name!: "patterns"
@@ -135,8 +163,9 @@ collar:       #Collar
 	submit!: {
 		name!: "one-write" | "read-back"
 		params?: null | {
-			mid_turn?: bool
-			refuse?:   #Pattern | null
+			mid_turn?:    bool
+			enter_again?: "after-delay" | "after-change"
+			refuse?:      #Pattern | null
 			rewrite?: [...{find!: #Pattern, replace!: string}]
 			file_mention?: #Pattern | null
 		}
@@ -164,7 +193,7 @@ collar:       #Collar
 	title?: null | {command!: #Template}
 	compact?: null | {
 		command?: #Template | null
-		active?: #Pattern | null
+		active?:  #Pattern | null
 	}
 }
 

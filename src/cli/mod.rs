@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls `team`, and prints.
 
+mod collar;
 mod console;
 mod control;
 mod demo;
@@ -101,6 +102,7 @@ enum Command {
     Outside(outside::Outside),
     Teams(discover::Teams),
     Collars(discover::Collars),
+    Collar(collar::Collar),
     Roles(discover::Roles),
     Models(discover::Models),
     Config(discover::Config),
@@ -216,6 +218,7 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Outside(args) => args.run(shell),
         Command::Teams(args) => args.run(shell),
         Command::Collars(args) => args.run(shell),
+        Command::Collar(args) => args.run(shell),
         Command::Roles(args) => args.run(shell),
         Command::Models(args) => args.run(shell),
         Command::Config(args) => args.run(shell),

@@ -17,15 +17,17 @@ pub use self::pattern::Pattern;
 pub use self::primitives::*;
 pub use self::readings::*;
 pub use self::schema::*;
-pub use self::template::{Arg, merge_args};
+pub use self::template::{Arg, Variable, merge_args};
 use crate::error::{Context, Error, Result};
 use crate::model::id::CollarName;
 pub use crate::model::template::Template;
 use crate::model::text::closest;
 
-const BUNDLED: [(&str, &str); 3] = [
+const BUNDLED: [(&str, &str); 5] = [
     ("claude", include_str!("../../collars/claude.cue")),
     ("codex", include_str!("../../collars/codex.cue")),
+    ("gemini", include_str!("../../collars/gemini.cue")),
+    ("opencode", include_str!("../../collars/opencode.cue")),
     ("sim", include_str!("../../collars/sim.cue")),
 ];
 

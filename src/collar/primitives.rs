@@ -31,6 +31,8 @@ pub enum ReadySign {
 #[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
 pub enum ComposerReader {
     BetweenRules(BetweenRules),
+    AfterPrompt(AfterPrompt),
+    BesideBar(BesideBar),
 }
 
 /// The composer is the rows around the cursor, between two horizontal rules.
@@ -42,7 +44,34 @@ pub struct BetweenRules {
     /// The harness shows the terminal's cursor whenever the composer has the keyboard.
     #[serde(default)]
     pub shows_cursor: bool,
-    /// The placeholder for a long paste, with its size in the group `newlines` or `chars`.
+    /// The placeholder for a long paste, with its size in the group `newlines`, `lines` or `chars`.
+    pub folded: Option<Pattern>,
+}
+
+/// The composer is the indented rows around the cursor, of which the first has a prompt.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AfterPrompt {
+    pub prompt: Pattern,
+    /// The column at which text begins.
+    pub indent: usize,
+    /// What an empty composer says.
+    pub hint: Option<Pattern>,
+    pub folded: Option<Pattern>,
+}
+
+/// The composer is a box with a bar down its left side: the text, a blank row, and a caption.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BesideBar {
+    pub bar: char,
+    /// The columns between the bar and the text.
+    pub gap: usize,
+    /// The row that closes the box, from the bar to its right edge.
+    pub foot: Pattern,
+    pub hint: Option<Pattern>,
+    /// A caption which says that input is not for the model.
+    pub other_mode: Option<Pattern>,
     pub folded: Option<Pattern>,
 }
 
@@ -106,6 +135,8 @@ pub struct Input {
     /// Whether input is taken while a turn runs.
     #[serde(default)]
     pub mid_turn: bool,
+    #[serde(default)]
+    pub enter_again: EnterAgain,
     /// Text that the harness would mistake for something of its own.
     pub refuse: Option<Pattern>,
     /// Changes that keep the harness from acting on text.
@@ -113,6 +144,16 @@ pub struct Input {
     pub rewrite: Vec<Rewrite>,
     /// Finds an `@` that makes the harness read the file named in the group `path`.
     pub file_mention: Option<Pattern>,
+}
+
+/// When to press Enter again on text that is still in the composer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EnterAgain {
+    #[default]
+    AfterDelay,
+    /// For a harness that, when it lags, submits the same text once for each Enter.
+    AfterChange,
 }
 
 #[derive(Debug, Deserialize)]
@@ -181,6 +222,10 @@ pub enum TranscriptFormat {
 #[serde(tag = "name", content = "params", rename_all = "kebab-case", deny_unknown_fields)]
 pub enum Catalog {
     JsonCommand(JsonCatalog),
+    /// The harness prints one model to a line.
+    LineCommand {
+        args: Vec<Arg>,
+    },
 }
 
 /// The harness prints its models as JSON. All but `args` and `stdin` are JSON pointers.

@@ -2,13 +2,15 @@
 //! for people.
 
 use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Arg, Catalog, Pattern, Primitives, Readings, Template};
+use super::{Arg, Catalog, Pattern, Primitives, Readings, Template, Variable};
 use crate::model::band::{ContextBands, UsageBands};
 use crate::model::guard::HitchGuard;
 use crate::model::observation::Happening;
+use crate::model::time::Span;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,12 +45,16 @@ pub struct Launch {
     /// Used instead of `args` to resume, which may be a subcommand.
     pub resume_args: Option<Vec<Arg>>,
     #[serde(default)]
-    pub env: BTreeMap<String, Template>,
+    pub env: BTreeMap<String, Variable>,
+    /// Written for each launch, in the directory `{{files}}`.
+    #[serde(default)]
+    pub files: BTreeMap<Subpath, Arg>,
     /// What a new agent must not inherit: the variables that the harness sets for its children,
     /// and any that would make its screen unreadable.
     #[serde(default)]
     pub own_env: Vec<String>,
     pub home: Option<Home>,
+    pub ready_within: Option<Span>,
     /// The arguments with which the harness updates itself.
     pub upgrade_args: Option<Vec<Arg>>,
 }
@@ -60,6 +66,41 @@ pub struct Home {
     pub env: String,
     /// Relative to the user's home directory.
     pub default: String,
+    pub mirror: Option<Mirror>,
+}
+
+/// The harness is told that `{{files}}` is its home, and finds there links to all of the real one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mirror {
+    /// Directories that must outlive the agent, and so are made in the real home if it lacks them.
+    #[serde(default)]
+    pub shared: Vec<Subpath>,
+    /// Directories whose files are copied instead.
+    #[serde(default)]
+    pub copied: Vec<Subpath>,
+}
+
+/// A path that stays inside whichever directory it is joined to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Subpath(PathBuf);
+
+impl TryFrom<String> for Subpath {
+    type Error = &'static str;
+
+    fn try_from(path: String) -> Result<Self, Self::Error> {
+        let inward = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)));
+        (inward && !path.is_empty())
+            .then(|| Self(path.into()))
+            .ok_or("a path here is relative, with no `.` or `..`")
+    }
+}
+
+impl AsRef<Path> for Subpath {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -148,23 +189,25 @@ pub struct Compact {
     pub active: Option<Pattern>,
 }
 
-/// A key by its tmux name, as the byte that it sends.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// A key by its tmux name, as the bytes that it sends.
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Key(pub u8);
+pub struct Key(pub Vec<u8>);
 
 impl TryFrom<String> for Key {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
         match name.as_bytes() {
-            b"Escape" => Ok(Self(0x1b)),
-            b"BSpace" => Ok(Self(0x7f)),
+            b"Escape" => Ok(Self(vec![0x1b])),
+            // Two plain ones in a write would read as Alt and Escape.
+            b"KittyEscape" => Ok(Self(b"\x1b[27u".into())),
+            b"BSpace" => Ok(Self(vec![0x7f])),
             // Enter, under any name, could answer a dialog.
             [b'C', b'-', letter @ b'a'..=b'z'] if !b"jm".contains(letter) => {
-                Ok(Self(letter & 0x1f))
+                Ok(Self(vec![letter & 0x1f]))
             }
-            _ => Err("a key is Escape, BSpace, or C-a to C-z other than C-j and C-m"),
+            _ => Err("a key is Escape, KittyEscape, BSpace, or C-a to C-z other than C-j and C-m"),
         }
     }
 }

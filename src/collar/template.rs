@@ -19,12 +19,39 @@ pub enum Arg {
 }
 
 impl Arg {
-    pub fn fill_all(args: &[Self], slots: &Slots) -> Result<Vec<String>> {
-        let filled = |arg: &Self| match arg {
+    pub fn fill(&self, slots: &Slots) -> Result<String> {
+        match self {
             Self::Text(template) => template.fill(slots),
             Self::Json { json } => Ok(fill_json(json, slots)?.to_string()),
-        };
-        args.iter().map(filled).collect()
+        }
+    }
+
+    pub fn fill_all(args: &[Self], slots: &Slots) -> Result<Vec<String>> {
+        args.iter().map(|arg| arg.fill(slots)).collect()
+    }
+}
+
+/// A variable for a harness, and what becomes of the value that the user gave it.
+#[derive(Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a string, {default: TEXT} or {json: VALUE}")]
+pub enum Variable {
+    Replaces(Template),
+    Yields { default: Template },
+    Merges { json: Value },
+}
+
+impl Variable {
+    pub fn fill(&self, name: &str, theirs: Option<&str>, slots: &Slots) -> Result<String> {
+        match (self, theirs) {
+            (Self::Yields { .. }, Some(theirs)) => Ok(theirs.to_owned()),
+            (Self::Replaces(text) | Self::Yields { default: text }, _) => text.fill(slots),
+            (Self::Merges { json }, theirs) => {
+                let mut merged = serde_json::from_str(theirs.unwrap_or("null"))
+                    .context(format_args!("add to the JSON in {name}"))?;
+                merge_json(&mut merged, fill_json(json, slots)?);
+                Ok(merged.to_string())
+            }
+        }
     }
 }
 

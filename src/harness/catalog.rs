@@ -20,14 +20,26 @@ pub struct Model {
 
 /// `harness` is the harness's program, with its environment and no arguments.
 pub fn models(collar: &Collar, mut harness: Command) -> Result<Vec<Model>> {
-    let Some(Catalog::JsonCommand(catalog)) = &collar.models.catalog else {
-        return Err(Error::failed("this collar has no way to list models"));
+    let mut ask = |args, stdin: &str| {
+        harness.args(Arg::fill_all(args, &[])?);
+        child::run(&mut harness, stdin.as_bytes(), PATIENCE)
+            .context("ask the harness for its models")
     };
-    harness.args(Arg::fill_all(&catalog.args, &[])?);
-    let output = child::run(&mut harness, catalog.stdin.as_bytes(), PATIENCE)
-        .context("ask the harness for its models")?;
-    let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let list = values.map_while(Result::ok).find_map(|value| listed(catalog, &value));
+    let (list, output) = match &collar.models.catalog {
+        None => return Err(Error::failed("this collar has no way to list models")),
+        Some(Catalog::JsonCommand(catalog)) => {
+            let output = ask(&catalog.args, &catalog.stdin)?;
+            let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+            (values.map_while(Result::ok).find_map(|value| listed(catalog, &value)), output)
+        }
+        Some(Catalog::LineCommand { args }) => {
+            let output = ask(args, "")?;
+            let model = |id| Model { id: excerpt(id, 200), efforts: Vec::new() };
+            let lines = String::from_utf8_lossy(&output.stdout);
+            let models = lines.lines().filter(|line| !line.trim().is_empty()).map(model).collect();
+            (output.status.success().then_some(models), output)
+        }
+    };
     list.ok_or_else(|| {
         let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
         Error::failed(format!("the harness listed no models ({}): {said}", output.status))

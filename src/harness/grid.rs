@@ -1,6 +1,8 @@
 //! A captured screen as rows of characters, with the two attributes that tell a hint from a draft.
 
-use unicode_width::UnicodeWidthStr;
+use std::ops::Range;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Style {
@@ -18,6 +20,30 @@ pub struct Row {
 impl Row {
     pub fn width(&self) -> usize {
         self.text.width()
+    }
+
+    /// The text that begins in these columns, less trailing space.
+    pub fn columns(&self, range: Range<usize>) -> String {
+        let inside = self.cells().filter(|(column, _)| range.contains(column));
+        inside.map(|(_, c)| c).collect::<String>().trim_end().to_owned()
+    }
+
+    pub fn without_dim(&self) -> Self {
+        let blanked = |(c, style): (char, &Style)| if style.dim { ' ' } else { c };
+        let text = self.text.chars().zip(&self.styles).map(blanked).collect();
+        Self { text, styles: self.styles.clone() }
+    }
+
+    pub fn column_of(&self, wanted: char) -> Option<usize> {
+        self.cells().find(|&(_, c)| c == wanted).map(|(column, _)| column)
+    }
+
+    fn cells(&self) -> impl Iterator<Item = (usize, char)> {
+        self.text.chars().scan(0, |next, c| {
+            let column = *next;
+            *next += c.width().unwrap_or_default();
+            Some((column, c))
+        })
     }
 }
 

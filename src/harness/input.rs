@@ -73,7 +73,8 @@ pub fn interrupt(collar: &Collar) -> Result<Vec<u8>> {
 }
 
 fn bytes(keys: Option<&Keys>) -> Option<Vec<u8>> {
-    Some(keys?.keys.iter().map(|key| key.0).collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
+    Some(keys?.keys.iter().flat_map(|key| key.0.clone()).collect::<Vec<_>>())
+        .filter(|keys| !keys.is_empty())
 }
 
 /// The harness's own command for an errand.

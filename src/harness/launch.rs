@@ -1,4 +1,4 @@
-//! The command line that starts a harness.
+//! The command line, variables and files that start a harness.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use crate::collar::{Arg, Collar, merge_args};
 use crate::error::{Error, Result};
 use crate::model::agent::Profile;
 use crate::os::Environment;
+use crate::store::Furniture;
 
 pub struct Request<'a> {
     pub collar: &'a Collar,
@@ -14,6 +15,9 @@ pub struct Request<'a> {
     /// The path of this program.
     pub gang: &'a str,
     pub resume: Option<&'a str>,
+    pub agent_dir: &'a str,
+    /// Where the collar's files will be.
+    pub files: &'a str,
     /// Where the standing instructions will be, if the harness takes them as a file.
     pub prompt_file: &'a Path,
     pub permission_profile: Option<&'a str>,
@@ -37,11 +41,43 @@ pub fn home(collar: &Collar, env: &Environment) -> Option<PathBuf> {
     variable(&home.env).map(PathBuf::from).or_else(default)
 }
 
+impl<'a> Request<'a> {
+    /// The slots of every launch template. A path that is not UTF-8 fills none.
+    fn slots(&self) -> Vec<(&'a str, &'a str)> {
+        let paths = [("dir", Some(&self.profile.dir)), ("home", self.profile.native_home.as_ref())];
+        let paths = paths.into_iter().filter_map(|(slot, path)| Some((slot, path?.to_str()?)));
+        let own = [("gang", self.gang), ("agent_dir", self.agent_dir), ("files", self.files)];
+        own.into_iter().chain(paths).collect()
+    }
+}
+
+/// The variables that the collar sets, given those that the agent would otherwise have.
+pub fn variables(request: &Request, env: &Environment) -> Result<Environment> {
+    let (launch, slots) = (&request.collar.launch, request.slots());
+    let mut own = Environment::new();
+    for (name, variable) in &launch.env {
+        let theirs = env.get(OsStr::new(name)).map(|value| value.to_string_lossy());
+        let theirs = theirs.as_deref().filter(|value| !value.is_empty());
+        own.insert(name.into(), variable.fill(name, theirs, &slots)?.into());
+    }
+    let mirrored = launch.home.iter().filter(|home| home.mirror.is_some());
+    own.extend(mirrored.map(|home| (home.env.clone().into(), request.files.into())));
+    Ok(own)
+}
+
+pub fn furniture(request: &Request, prompt: &str) -> Result<Furniture> {
+    let launch = &request.collar.launch;
+    let slots = [request.slots(), vec![("prompt", prompt)]].concat();
+    let files = launch.files.iter().map(|(path, text)| Ok((path.clone(), text.fill(&slots)?)));
+    let mirror = launch.home.as_ref().and_then(|home| home.mirror.clone());
+    let home = request.profile.native_home.clone().zip(mirror);
+    Ok(Furniture { files: files.collect::<Result<_>>()?, home })
+}
+
 pub fn args(request: &Request) -> Result<Vec<String>> {
     let Request { collar, profile, gang, .. } = *request;
-    let dir = profile.dir.to_string_lossy();
     let fill = |args: &[Arg], slot: &str, value: &str| {
-        Arg::fill_all(args, &[("gang", gang), ("dir", &dir), (slot, value)])
+        Arg::fill_all(args, &[request.slots(), vec![(slot, value)]].concat())
     };
     let option =
         |args: &Option<Vec<Arg>>, flag: &str, slot, value: Option<&str>| match (args, value) {

@@ -1,6 +1,7 @@
 //! Turns a harness's screens, hook payloads and transcripts into observations, as its collar directs.
 
 pub mod catalog;
+mod composer;
 mod grid;
 pub mod hook;
 pub mod input;
@@ -11,7 +12,9 @@ pub mod screen;
 pub mod status_line;
 pub mod transcript;
 
-use crate::collar::{BusyReader, Collar, DialogReader, PermissionHook, ReadySign, SubmitMethod};
+use crate::collar::{
+    BusyReader, Collar, DialogReader, EnterAgain, PermissionHook, ReadySign, SubmitMethod,
+};
 use crate::model::gauge::GaugeRules;
 use crate::model::machine::{Ready, Rules};
 use crate::model::observation::Happening::CompactionFinished;
@@ -29,6 +32,10 @@ pub fn rules(collar: &Collar) -> Rules {
         },
         read_back: matches!(primitives.submit, SubmitMethod::ReadBack(_)),
         mid_turn_input: primitives.input().is_some_and(|input| input.mid_turn),
+        enter_doubles: primitives
+            .input()
+            .is_some_and(|it| it.enter_again == EnterAgain::AfterChange),
+        boot_budget: collar.launch.ready_within.as_ref().map(|span| span.0),
         shows_queue: primitives.queue_witness.is_some(),
         parks_prompts: boundary.is_some_and(|boundary| boundary.queued_turns.is_some()),
         open_turn_quiet: boundary.and_then(|boundary| Some(boundary.open_turn_quiet?.0)),

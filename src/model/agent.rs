@@ -218,6 +218,8 @@ pub struct Submit {
     pub paused: bool,
     pub seen_in_composer: bool,
     pub met_dialog: bool,
+    /// The count that the last Enter made, and a fingerprint of the draft that it was pressed on.
+    pub pressed_on: Option<(u32, String)>,
     pub erasures: u32,
 }
 

@@ -132,7 +132,21 @@ pub fn finish_detaching() {
 
 /// For a short command that must clean up after itself: Ctrl-C takes effect only once it has ended.
 pub fn defer_interrupts() {
-    SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP]).thread_block().ok();
+    interrupts().thread_block().ok();
+}
+
+/// For a long one: Ctrl-C runs `stop` on another thread, and the command is left to wind up.
+pub fn on_interrupt(stop: impl Fn() + Send + 'static) {
+    defer_interrupts();
+    std::thread::spawn(move || {
+        while interrupts().wait().is_ok() {
+            stop();
+        }
+    });
+}
+
+fn interrupts() -> SigSet {
+    SigSet::from_iter([Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP])
 }
 
 /// Lets this process finish its work even though that ends the harness it was started from, which

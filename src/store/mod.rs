@@ -16,6 +16,7 @@
 //!       sample.json              the last status line, under `sample.lock`
 //!       inbox/MESSAGE_ID.jsonl   waiting mail; senders add to it without the lock
 //!       signals/                 hook calls not yet folded in; hooks add to it without the lock
+//!       files/                   what the collar gives the harness
 //!       bells/                   one pipe for each process that waits on this agent
 //! ```
 
@@ -23,6 +24,7 @@ mod agent;
 mod bell;
 mod chain;
 mod file;
+mod furnish;
 mod gauges;
 mod guest;
 mod inbox;
@@ -36,6 +38,7 @@ pub use self::agent::AgentDir;
 pub use self::bell::{Bell, Bells};
 pub use self::chain::{Head, Verified, verify};
 pub use self::file::{At, open_regular, private, read_text, sync_dir};
+pub use self::furnish::Furniture;
 pub use self::guest::{GuestDir, hand_over};
 pub use self::inbox::{Attendance, Inbox};
 pub use self::ledger::Ledger;

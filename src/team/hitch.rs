@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use chrono::Utc;
 
-use super::launch::{Prepared, models, new_nonce, utf8};
+use super::launch::{Prepared, inherited, models, new_nonce, utf8};
 use super::post::Stay;
 use super::{Caller, Settings, Team, roles};
 use crate::error::{Error, Result};
@@ -275,7 +275,7 @@ impl Plan {
             effort: hitch.effort.clone(),
             role: hitch.role.clone(),
             title: Some(hitch.title.clone().unwrap_or_else(|| automatic_title(settings, hitch))),
-            native_home: harness::launch::home(&collar, &settings.env),
+            native_home: harness::launch::home(&collar, &inherited(settings)?),
         };
         let (nonce, now) = (new_nonce(), Utc::now());
         let boot = Boot::new(MessageId::random("msg"), hitch.resume.clone());

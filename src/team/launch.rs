@@ -17,10 +17,12 @@ use crate::model::id::CollarName;
 use crate::model::mail::Standing;
 use crate::os::handoff::{Handoff, Launch};
 use crate::os::{Environment, child};
-use crate::store::TeamRecord;
+use crate::store::{Furniture, TeamRecord};
 use crate::tmux::{NewPane, Place};
 
 const PROMPT_FILE: &str = "prompt.md";
+/// Followed by a name, holds what that variable was before a collar set it: empty if it was unset.
+const BEFORE_COLLAR: &str = "GANG_AGENT_BEFORE_";
 
 /// Everything about a launch that can be found wrong, worked out before anything is started.
 pub(super) struct Prepared {
@@ -29,6 +31,7 @@ pub(super) struct Prepared {
     /// Free of any agent's identity, so fit to become a tmux server's environment too.
     env: Environment,
     collar_env: Environment,
+    furniture: Furniture,
     /// For a harness that takes its standing instructions as a file.
     prompt: Option<(PathBuf, String)>,
 }
@@ -49,30 +52,28 @@ impl Prepared {
             env.insert(home.env.clone().into(), own.into());
         }
         let setting = collar.options.permission_profile.as_ref().map(|option| &option.setting);
-        let agent_dir = settings.root.team(&settings.team).agent(&agent.id).path;
-        let prompt_file = agent_dir.join(PROMPT_FILE);
-        let slots = [("gang", &*gang), ("agent_dir", utf8(&agent_dir)?)];
-        let collar_env = (collar.launch.env.iter())
-            .map(|(name, value)| Ok((name.into(), value.fill(&slots)?.into())))
-            .collect::<Result<_>>()?;
-        let args = launch::args(&Request {
+        let dir = settings.root.team(&settings.team).agent(&agent.id);
+        let (prompt_file, files) = (dir.path.join(PROMPT_FILE), dir.files());
+        let request = Request {
             collar,
             profile,
             gang: &gang,
             resume,
+            agent_dir: utf8(&dir.path)?,
+            files: utf8(&files)?,
             prompt_file: &prompt_file,
             permission_profile: setting.map(|name| settings.word(name)).transpose()?.flatten(),
             extra: settings.launch_args.get(&profile.collar).map_or(&[], Vec::as_slice),
-        })?;
+        };
         let parts: Vec<_> = standing.parts().map(|(_, body)| body.as_str()).collect();
-        let takes_file = collar.options.role_prompt_file.is_some();
-        let prompt = takes_file.then(|| (prompt_file, parts.join("\n\n") + "\n"));
+        let prompt = parts.join("\n\n") + "\n";
         Ok(Self {
+            args: launch::args(&request)?,
+            collar_env: launch::variables(&request, &env)?,
+            furniture: launch::furniture(&request, &prompt)?,
             program: launch::program(collar, &gang, &env, &profile.dir)?,
-            args,
+            prompt: collar.options.role_prompt_file.is_some().then_some((prompt_file, prompt)),
             env,
-            collar_env,
-            prompt,
         })
     }
 
@@ -84,11 +85,12 @@ impl Prepared {
 impl Desk<'_> {
     /// Returns the socket of the server that has the new pane.
     pub fn launch(&mut self, prepared: Prepared, place: &Place, nonce: &str) -> Result<PathBuf> {
-        let Prepared { program, args, mut env, collar_env, prompt } = prepared;
+        let Prepared { program, args, mut env, collar_env, furniture, prompt } = prepared;
         let (team, gang) = (self.team, gang_path()?);
         if let Some((_, prompt)) = prompt {
             self.dir.write(PROMPT_FILE, &prompt)?;
         }
+        self.dir.furnish(&furniture)?;
         let bin = self.dir.provide(gang.as_ref())?;
         let handoff = Handoff::create(self.dir.path.join("launch"))?;
         let spawned = team.tmux.spawn(&NewPane {
@@ -119,7 +121,11 @@ impl Desk<'_> {
             (AGENT_NONCE, nonce.into()),
             (AGENT_DIR, self.dir.path.clone().into()),
         ]));
-        env.extend(collar_env);
+        for (name, value) in collar_env {
+            let note = format!("{BEFORE_COLLAR}{}", name.display());
+            let before = env.insert(name, value).unwrap_or_default();
+            env.insert(note.into(), before);
+        }
         let dir = self.agent.profile.dir.clone().into();
         handoff.give(&Launch {
             program: program.into(),
@@ -171,12 +177,20 @@ pub(super) fn inherited(settings: &Settings) -> Result<Environment> {
     for name in [AGENT_ID, AGENT_NONCE, AGENT_DIR, child::DETACHED] {
         env.remove(OsStr::new(name));
     }
+    for (note, before) in &settings.env {
+        let Some(name) = note.to_str().and_then(|note| note.strip_prefix(BEFORE_COLLAR)) else {
+            continue;
+        };
+        env.remove(note);
+        match before.is_empty() {
+            true => env.remove(OsStr::new(name)),
+            false => env.insert(name.into(), before.clone()),
+        };
+    }
     let collars = settings.collars();
     // Someone else's broken collar is no reason to refuse this one.
     for collar in collars.names()?.iter().filter_map(|name| collars.get(name).ok()) {
-        // In the operator's shell, a variable that some collar also sets is the operator's own.
-        let given = collar.launch.env.keys().filter(|_| settings.variable(AGENT_ID).is_some());
-        for name in collar.launch.own_env.iter().chain(given) {
+        for name in &collar.launch.own_env {
             env.remove(OsStr::new(name));
         }
     }

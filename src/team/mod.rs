@@ -1,6 +1,7 @@
 //! Operations on a team. Each loads state, lets `model` decide, acts, and records.
 
 mod agenda;
+mod conformance;
 mod courier;
 mod desk;
 mod drop;
@@ -35,6 +36,7 @@ mod watchdog;
 use std::rc::Rc;
 
 pub use self::agenda::WakeRow;
+pub use self::conformance::{Finding, Probe, check_collar};
 pub use self::hitch::{Hitch, Hitched, Placement};
 pub use self::hook::hook;
 pub use self::identity::{AGENT_ID, Caller, sandbox_hint};

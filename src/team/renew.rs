@@ -75,12 +75,21 @@ impl Team<'_> {
 
     pub fn clear(&self, note: Body) -> Result<Renewed> {
         let (caller, agent) = self.own("clear")?;
-        let collar = self.collar(&agent)?;
+        self.clear_agent(&caller, &agent, note)
+    }
+
+    pub(super) fn clear_agent(
+        &self,
+        caller: &Caller,
+        agent: &Agent,
+        note: Body,
+    ) -> Result<Renewed> {
+        let collar = self.collar(agent)?;
         input::command(&collar, &Errand::Clear)?;
         let role = agent.profile.role.as_ref();
         let startup = Some(roles::standing(self.settings, &collar, &agent.name, role)?);
         let content = Content { message: note, startup };
-        self.renew(&caller, &agent, Method::Clear, agent.sender(), content)
+        self.renew(caller, agent, Method::Clear, agent.sender(), content)
     }
 
     pub fn rehitch(&self, note: Body, upgrade: bool) -> Result<Renewed> {
@@ -91,7 +100,16 @@ impl Team<'_> {
         if upgrade {
             self.upgrade_harness(&agent)?;
         }
-        self.renew(&caller, &agent, Method::Rehitch, agent.sender(), note.into())
+        self.rehitch_agent(&caller, &agent, note)
+    }
+
+    pub(super) fn rehitch_agent(
+        &self,
+        caller: &Caller,
+        agent: &Agent,
+        note: Body,
+    ) -> Result<Renewed> {
+        self.renew(caller, agent, Method::Rehitch, agent.sender(), note.into())
     }
 
     fn own(&self, command: &str) -> Result<(Caller, Agent)> {

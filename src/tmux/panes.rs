@@ -142,7 +142,10 @@ impl Tmux {
             vec!["display-message", "-p", "-t", id, &format],
         ];
         let reply = self.run(&[syntax::only_for(pane, &again)])?.ok()?;
-        parse_spawned(&reply).ok_or_else(|| Error::failed("the agent's pane has been closed"))
+        reply
+            .lines()
+            .find_map(parse_spawned)
+            .ok_or_else(|| Error::failed("the agent's pane has been closed"))
     }
 
     pub fn close(&self, panes: &[Pane]) -> Result<()> {

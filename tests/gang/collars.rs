@@ -15,7 +15,7 @@ const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/collars/schema.cue");
 const SIM: &str = include_str!("../../collars/sim.cue");
 
 /// A world whose GANG_COLLARS holds this one file.
-fn with_collar(name: &str, text: &str) -> World {
+pub fn with_collar(name: &str, text: &str) -> World {
     let mut world = World::new();
     world.write(format!("collars/{name}.cue"), text);
     world.set_env("GANG_COLLARS", world.path("collars"));

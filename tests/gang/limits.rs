@@ -150,7 +150,7 @@ on_each!(a_provider_short_of_capacity_is_tried_again, [Sim, Claude, Codex], |har
     let overload = match harness {
         Harness::Sim => "@@fail overloaded",
         Harness::Claude => "@@fail 529",
-        Harness::Codex => "@@fail 503 server_is_overloaded",
+        _ => "@@fail 503 server_is_overloaded",
     };
     world.send("w", overload, "delivered");
     world.logged("capacity_cleared", 1);

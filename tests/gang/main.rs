@@ -2,9 +2,11 @@
 
 mod cli;
 mod collars;
+mod conformance;
 mod cue;
 mod dialogs;
 mod evidence;
+mod furnished;
 mod host;
 mod identity;
 mod install;

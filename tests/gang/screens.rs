@@ -40,8 +40,8 @@ fn misreading(name: &str, view: &View) -> Option<String> {
         Composer::Dialog(_) => is("dialog"),
         Composer::Folded(..) => is("collapsed"),
         Composer::Draft(text) => is("draft") && !is("collapsed") && !text.is_empty(),
-        Composer::Empty => !is("dialog") && !is("draft"),
-        Composer::Missing => false,
+        Composer::Empty => !is("dialog") && !is("draft") && !is("missing"),
+        Composer::Missing => is("missing"),
     };
     let work_right = match view.work {
         // A dialog outranks whatever goes on behind it.
@@ -76,4 +76,14 @@ fn every_codex_screen_is_read_as_its_true_state() {
         let cursor = Cursor { x: number(row[1]), y: number(row[2]), visible: row[3] == "1" };
         read("codex", row[0], if row[0].starts_with("narrow") { 60 } else { 100 }, row[4], cursor)
     });
+}
+
+#[test]
+fn every_gemini_and_opencode_screen_is_read_as_its_true_state() {
+    for harness in ["gemini", "opencode"] {
+        check_all(harness, |row| {
+            let cursor = Cursor { x: number(row[2]), y: number(row[3]), visible: row[4] == "1" };
+            read(harness, row[0], number(row[1]), row[5], cursor)
+        });
+    }
 }

@@ -74,15 +74,14 @@ impl Machine<'_> {
         let shown = submit.is_shown(view);
         submit.seen_in_composer |= shown;
         let waited = now - submit.touched;
-        let press = shown && may_press && submit.is_press_due(enters, now);
+        let press = shown && may_press && submit.is_press_due(enters, now, view, self.rules);
         // In a turn, one harness would drop the command and another would run it at any time.
         let withdraw =
             submit.erasures > 0 || enters >= MAX_ENTERS || renews && (working || abandoned);
         let gone = view.composer == Composer::Empty && submit.seen_in_composer;
 
         let ending = if press && !withdraw {
-            submit.touched = now;
-            return Some(Step::Enter { mark: submit.mark(enters + 1) });
+            return Some(submit.press(enters, now, view));
         } else if press && submit.erasures < MAX_ERASURES {
             submit.erasures += 1;
             return Some(Step::Erase { lines: 1 });

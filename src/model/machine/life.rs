@@ -8,6 +8,7 @@ use crate::model::id::{AgentName, Token};
 use crate::model::mail::Receipt;
 use crate::model::observation::{Composer, View};
 use crate::model::renewal::{Method, Phase};
+use crate::model::time::Time;
 
 impl Machine<'_> {
     pub fn spawned(&mut self, pane: Pane) {
@@ -15,7 +16,11 @@ impl Machine<'_> {
         self.saw_processes(pane.process.is_some());
         self.agent.pane = Some(pane);
         self.agent.status = Status::Booting;
-        self.agent.boot.deadline = Some(self.now + BOOT_BUDGET);
+        self.agent.boot.deadline = Some(self.boot_deadline());
+    }
+
+    fn boot_deadline(&self) -> Time {
+        self.now + self.rules.boot_budget.unwrap_or(BOOT_BUDGET)
     }
 
     /// Logs each change in whether a command could check this agent's processes.
@@ -51,7 +56,7 @@ impl Machine<'_> {
             // A submit has a deadline of its own, and a person who is typing has none.
             (Composer::Dialog(_) | Composer::Draft(_) | Composer::Folded(..), _) => {}
             _ if self.agent.live.submit.is_some() => {}
-            (_, None) => self.agent.boot.deadline = Some(self.now + BOOT_BUDGET),
+            (_, None) => self.agent.boot.deadline = Some(self.boot_deadline()),
             (_, Some(deadline)) if self.now >= deadline && self.hold(view).is_some() => {
                 self.fail(format!(
                     "the harness was not ready in time; look at `gang capture {name}`, \
@@ -129,7 +134,7 @@ impl Machine<'_> {
                 }
                 let text = format!("{name} has recovered and is starting again.");
                 (self.agent.status, self.agent.failure) = (Status::Booting, None);
-                self.agent.boot.deadline = Some(self.now + BOOT_BUDGET);
+                self.agent.boot.deadline = Some(self.boot_deadline());
                 self.log(self.event(EventKind::BootReopened));
                 self.tell_hitcher(&format!("recovered-{}", self.agent.failures), text);
                 Ok(None)

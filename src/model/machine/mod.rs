@@ -45,6 +45,10 @@ pub struct Rules {
     /// Paste, see the text in the composer, and only then press Enter.
     pub read_back: bool,
     pub mid_turn_input: bool,
+    /// Whether a second Enter can submit the text again, before the harness has repainted.
+    pub enter_doubles: bool,
+    /// In place of [`BOOT_BUDGET`].
+    pub boot_budget: Option<TimeDelta>,
     /// Whether the harness lists input that it has queued.
     pub shows_queue: bool,
     /// Whether a prompt reported mid-turn waits in a queue, and runs with no further hook.

@@ -2,15 +2,18 @@
 
 use super::errand::Ending;
 use super::plan::{Hold, Step, Wait};
-use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
+use super::{INPUT_BUDGET, Machine, PAINT_GRACE, Rules};
 use crate::model::agent::{Echo, Sent, Status, Submit};
 use crate::model::event::EventKind;
 use crate::model::id::Token;
 use crate::model::mail::{Header, Receipt};
 use crate::model::observation::{Composer, View, Work};
-use crate::model::time::{Time, millis};
+use crate::model::text::fingerprint;
+use crate::model::time::{Time, millis, seconds};
 use crate::model::witness::{Seal, Trace, ink};
 
+/// Far longer than any harness takes to show a paste that it has received.
+const PASTE_LAG: chrono::TimeDelta = seconds(10);
 pub(super) const MAX_ENTERS: u32 = 4;
 pub(super) const MAX_ERASURES: u32 = 8;
 
@@ -35,6 +38,7 @@ impl Submit {
             paused: false,
             seen_in_composer: false,
             met_dialog: false,
+            pressed_on: None,
             erasures: 0,
         }
     }
@@ -50,8 +54,16 @@ impl Submit {
     }
 
     /// Each Enter gets longer than the last to take effect.
-    pub(super) fn is_press_due(&self, enters: u32, now: Time) -> bool {
-        now - self.touched >= millis(400) * enters.cast_signed() || self.erasures > 0
+    pub(super) fn is_press_due(&self, enters: u32, now: Time, view: &View, rules: &Rules) -> bool {
+        // An Enter that changed the draft was taken as a line break, so it has had its effect.
+        let unanswered = rules.enter_doubles && self.pressed_on == Some((enters, drafted(view)));
+        let pause = millis(if rules.enter_doubles { 60 } else { 400 }) * enters.cast_signed();
+        now - self.touched >= pause && !unanswered || self.erasures > 0
+    }
+
+    pub(super) fn press(&mut self, enters: u32, now: Time, view: &View) -> Step {
+        (self.touched, self.pressed_on) = (now, Some((enters + 1, drafted(view))));
+        Step::Enter { mark: self.mark(enters + 1) }
     }
 
     /// The composer was empty an instant before the paste, so any lone placeholder is this one.
@@ -62,6 +74,13 @@ impl Submit {
             Composer::Folded(_, extent) => !self.met_dialog || self.trace.fits(*extent),
             _ => false,
         }
+    }
+}
+
+fn drafted(view: &View) -> String {
+    match &view.composer {
+        Composer::Draft(text) | Composer::Folded(text, _) => fingerprint(text),
+        _ => String::new(),
     }
 }
 
@@ -140,6 +159,7 @@ impl Machine<'_> {
         let now = self.now;
         let booting = self.agent.status == Status::Booting;
         let announced = self.agent.boot.announced;
+        let may_retype = booting && self.agent.boot.deadline.is_some_and(|limit| now < limit);
         let may_press = self.agent.live.asking.is_none();
         let submit = self.agent.live.submit.as_mut()?;
         let Some(enters) = submit.enters(view) else {
@@ -175,11 +195,12 @@ impl Machine<'_> {
         let empty = view.composer == Composer::Empty;
         let queued = submit.queue_tag.as_ref().is_some_and(|tag| view.queue.contains(tag));
         let swallowed = submit.met_dialog && !submit.seen_in_composer && waited > PAINT_GRACE;
-        let press_due = submit.is_press_due(enters, now);
+        // A harness that is loading can paint a composer and then stop listening for a while.
+        let missed = may_retype && enters == 0 && !submit.seen_in_composer && waited > PASTE_LAG;
+        let press_due = submit.is_press_due(enters, now, view, self.rules);
 
         if shown && may_press && press_due && enters < MAX_ENTERS {
-            submit.touched = now;
-            return Some(Step::Enter { mark: submit.mark(enters + 1) });
+            return Some(submit.press(enters, now, view));
         } else if shown && may_press && press_due && !booting && submit.erasures < MAX_ERASURES {
             submit.erasures += 1;
             return Some(Step::Erase { lines: submit.trace.newlines + 1 });
@@ -187,8 +208,8 @@ impl Machine<'_> {
             self.finish_submit(|_| (Receipt::Accepted, None));
         } else if empty && submit.erasures > 0 {
             self.give_up(Receipt::Failed, "the harness would not submit it, so it was withdrawn");
-        } else if empty && swallowed && (enters == 0 || booting && announced) {
-            // A dialog took the paste, and nothing that followed can have submitted it.
+        } else if empty && (missed || swallowed && (enters == 0 || booting && announced)) {
+            // The paste is gone, and nothing that followed can have submitted it.
             self.release_submit();
         } else if now >= submit.deadline || shown && press_due && may_press {
             let reason = match view.composer {

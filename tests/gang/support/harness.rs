@@ -9,6 +9,8 @@ pub enum Harness {
     Sim,
     Claude,
     Codex,
+    Gemini,
+    Opencode,
 }
 
 impl Harness {
@@ -17,6 +19,8 @@ impl Harness {
             Self::Sim => "sim",
             Self::Claude => "claude",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
         }
     }
 }
@@ -28,7 +32,7 @@ pub enum Setup {
     Untrusted,
     /// Codex asks for a review of new hooks.
     HookReview,
-    /// Claude Code asks before every shell command. Codex asks at `@@escalate` in any case.
+    /// Every shell command asks first, as in Gemini CLI it always does. Codex asks at `@@escalate`.
     AskPermission,
 }
 
@@ -47,6 +51,8 @@ impl World {
             Harness::Sim => {}
             Harness::Claude => self.install_claude(setup),
             Harness::Codex => self.install_codex(setup),
+            Harness::Gemini => self.install_gemini(setup),
+            Harness::Opencode => self.install_opencode(setup),
         }
         self
     }
@@ -116,5 +122,48 @@ plugins = false
         if !setup.contains(&Setup::HookReview) {
             self.set_env("GANG_LAUNCH_ARGS", r#"{"codex":["--dangerously-bypass-hook-trust"]}"#);
         }
+    }
+
+    #[track_caller]
+    fn install_gemini(&mut self, setup: &[Setup]) {
+        self.provide("gemini");
+        self.provide("node");
+        let settings = json!({
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            // The default asks a second model which model to use.
+            "model": {"name": "gemini-2.5-pro"},
+            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+            "privacy": {"usageStatisticsEnabled": false},
+        });
+        self.write("home/.gemini/settings.json", settings.to_string());
+        if !setup.contains(&Setup::Untrusted) {
+            let trusted = json!({self.path("work").to_str().unwrap(): "TRUST_FOLDER"});
+            self.write("home/.gemini/trustedFolders.json", trusted.to_string());
+        }
+        self.set_env("GOOGLE_GEMINI_BASE_URL", self.model().url());
+        self.set_env("GEMINI_API_KEY", MADE_UP_KEY);
+    }
+
+    #[track_caller]
+    fn install_opencode(&mut self, setup: &[Setup]) {
+        self.provide("opencode");
+        let mut config = json!({
+            "$schema": "https://opencode.ai/config.json",
+            "model": "standin/m1",
+            "provider": {"standin": {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": {"baseURL": format!("{}/v1", self.model().url()), "apiKey": MADE_UP_KEY},
+                "models": {"m1": {"limit": {"context": 200_000, "output": 4096}}},
+            }},
+        });
+        if setup.contains(&Setup::AskPermission) {
+            config["permission"] = json!({"bash": "ask"});
+        }
+        self.write("home/.config/opencode/opencode.json", config.to_string());
+        for switch in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"] {
+            self.set_env(&format!("OPENCODE_DISABLE_{switch}"), "1");
+        }
+        // It would wait for npm to install the types that plugins can import.
+        self.set_env("npm_config_offline", "true");
     }
 }

@@ -36,6 +36,8 @@ macro_rules! on_each {
     (@test Sim) => { $crate::support::on_each!(@test sim, Sim); };
     (@test Claude) => { $crate::support::on_each!(@test claude, Claude); };
     (@test Codex) => { $crate::support::on_each!(@test codex, Codex); };
+    (@test Gemini) => { $crate::support::on_each!(@test gemini, Gemini); };
+    (@test Opencode) => { $crate::support::on_each!(@test opencode, Opencode); };
     (@test $test:ident, $harness:ident) => {
         #[test]
         fn $test() {

@@ -104,7 +104,7 @@ impl World {
     pub fn arrivals(&self, harness: Harness, text: &str) -> usize {
         let count = || match harness {
             Harness::Sim => self.sim_prompts().iter().map(|p| p.matches(text).count()).sum(),
-            Harness::Claude | Harness::Codex => self.model().count(text),
+            _ => self.model().count(text),
         };
         self.until(&format!("{text:.80} to reach the model"), || Some(count()).filter(|&n| n > 0))
     }

@@ -62,7 +62,10 @@ impl World {
     /// Puts an outside program on this world's `PATH`.
     #[track_caller]
     pub fn provide(&self, tool: &str) {
-        symlink(tools::find(tool), self.path("bin").join(tool)).unwrap();
+        let link = self.path("bin").join(tool);
+        if !link.exists() {
+            symlink(tools::find(tool), link).unwrap();
+        }
     }
 
     /// Sets a variable for every later command.

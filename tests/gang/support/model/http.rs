@@ -59,6 +59,11 @@ impl Exchange {
         self.stream.write_all(format!("event: {name}\ndata: {fields}\n\n").as_bytes())
     }
 
+    /// Sends a server-sent event that has no name.
+    pub fn data(&mut self, data: impl std::fmt::Display) -> io::Result<()> {
+        self.stream.write_all(format!("data: {data}\n\n").as_bytes())
+    }
+
     fn begin(&mut self, status: u16, content_type: &str) -> io::Result<()> {
         self.add_header("content-type", content_type);
         self.add_header("connection", "close");

@@ -4,6 +4,8 @@
 //! A wire format is one file that implements [`Wire`], and a row in [`route`].
 
 mod anthropic;
+mod chat;
+mod google;
 pub mod http;
 mod openai;
 mod request;
@@ -39,6 +41,8 @@ fn route(path: &str) -> Option<&'static dyn Wire> {
     match path {
         "/v1/messages" => Some(&anthropic::Messages),
         "/v1/responses" => Some(&openai::Responses),
+        "/v1/chat/completions" => Some(&chat::Completions),
+        _ if path.ends_with("enerateContent") => Some(&google::GenerateContent),
         _ => None,
     }
 }
@@ -232,7 +236,7 @@ fn id(prefix: &str) -> String {
     format!("{prefix}_{:024x}", rand::random::<u64>())
 }
 
-/// The text of a string, or of each block in a list. Both vendors give content either way.
+/// The text of a string, or of each block in a list. Vendors give content either way.
 fn texts(content: &Value) -> Vec<&str> {
     match content {
         Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
