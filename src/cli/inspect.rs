@@ -35,13 +35,10 @@ impl Roster {
         }
         shell.out.list(&roster, |row| {
             let Row { name, status, collar, .. } = row;
-            if row.is_mailbox() {
-                let cells = [name, status.as_str(), row.kind, "", &row.evidence];
-                return cells.map(str::to_owned);
-            }
             let running = row.agent.as_ref().is_some_and(|agent| agent.is_running());
             let remarks = [
-                (!row.process_available).then_some("[process-unavailable]"),
+                (row.activity.is_some() && !row.process_available)
+                    .then_some("[process-unavailable]"),
                 (running && !watched).then_some("[watchdog-unavailable]"),
                 Some(&row.evidence),
             ];

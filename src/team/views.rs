@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use chrono::Utc;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::sweep::Observed;
 use super::{Damaged, Team, TickSource};
@@ -54,7 +54,9 @@ pub struct Row {
     pub hitch_id: HitchId,
     pub kind: &'static str,
     pub status: Status,
-    pub activity: Activity,
+    /// A mailbox has none.
+    #[serde(serialize_with = "word_or_empty")]
+    pub activity: Option<Activity>,
     pub collar: String,
     /// The tmux pane ID; empty if it has none.
     pub pane: String,
@@ -80,10 +82,15 @@ pub struct Row {
     pub agent: Option<Agent>,
 }
 
+fn word_or_empty<S: Serializer>(activity: &Option<Activity>, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(activity.map_or("", Activity::as_str))
+}
+
 impl Row {
-    /// The activity as people are shown it.
+    /// The activity as people are shown it. A mailbox shows its kind instead.
     pub fn doing(&self) -> String {
-        self.figures.qualify(self.activity, Utc::now())
+        let qualified = |activity| self.figures.qualify(activity, Utc::now());
+        self.activity.map_or_else(|| self.kind.to_owned(), qualified)
     }
 
     /// The evidence behind the row, as labelled lines.
@@ -126,7 +133,7 @@ impl From<Observed> for Row {
             hitch_id: agent.id.clone(),
             kind: "native",
             status: agent.status,
-            activity: if fault.is_some() { Activity::Unknown } else { agent.verdict.activity },
+            activity: Some(fault.as_ref().map_or(agent.verdict.activity, |_| Activity::Unknown)),
             collar: profile.collar.to_string(),
             pane: pane.map(|pane| pane.id.to_string()).unwrap_or_default(),
             process_available: pane.and_then(process::of_pane).is_some_and(process::is_alive),
@@ -159,7 +166,7 @@ impl Row {
             hitch_id: id,
             kind: "native",
             status: if fault.is_some() { Status::Failed } else { Status::Active },
-            activity: Activity::Unknown,
+            activity: fault.as_ref().map(|_| Activity::Unknown),
             collar: String::new(),
             pane: String::new(),
             process_available: false,

@@ -140,7 +140,10 @@ fn a_message_arrives_once_wherever_the_connection_is_cut() {
         }
     }
     assert!(unknowns >= 10, "an ssh session has more steps than {unknowns}");
-    println!("{} steps, {unknowns} unknown", pair.stored().len());
+    println!(
+        "cut at {} steps, of which {unknowns} left the sender to retry",
+        pair.stored().len() - 1
+    );
 }
 
 #[test]

@@ -131,9 +131,3 @@ impl Team<'_> {
         self.log().bells.ring().map(drop)
     }
 }
-
-impl Row {
-    pub fn is_mailbox(&self) -> bool {
-        self.kind == KIND.as_str()
-    }
-}

@@ -21,8 +21,8 @@ fn mail_waits_in_a_mailbox_until_it_is_acknowledged() {
     let ids = ["one", "two"].map(|body| world.send("box", body, "queued"));
 
     let row = &world.gang(["roster", "--json"]).run().ok().json()["agents"][2];
-    let fields = ["name", "kind", "status", "collar", "pane"].map(|field| &row[field]);
-    assert_eq!(fields, ["box", "outside", "active", "", ""]);
+    let fields = ["name", "kind", "status", "activity", "collar", "pane"].map(|field| &row[field]);
+    assert_eq!(fields, ["box", "outside", "active", "", "", ""]);
     let roster = world.gang(["roster"]).run().ok().stdout;
     assert_eq!(roster.lines().last().unwrap(), "box  active  outside");
     let queue = world.gang(["queue", "--json", "--limit", "1"]).run().ok().json();
