@@ -28,7 +28,7 @@ pub fn run_gang(
     child::run(ssh.args([peer.ssh.as_str(), peer.gang.as_str()]).args(args), input, limit)
 }
 
-/// Whether the parent is this account's sshd session, and its parent is root's sshd. Any caller
+/// Whether this is the command of this account's sshd session, under root's sshd. Any caller
 /// can set `SSH_CONNECTION`, so the environment is no evidence.
 pub fn started_by_sshd() -> bool {
     let is_sshd = |entry: Option<Entry>, user: u32| {
@@ -37,6 +37,12 @@ pub fn started_by_sshd() -> bool {
                 && process::owner(entry.process.pid) == Some(user)
         })
     };
-    let mut ancestors = process::ancestors();
+    // sshd runs `SHELL -c COMMAND`. Some shells become the command; Debian's sh stays its parent.
+    let is_wrapper = |entry: &Entry| {
+        let words = process::command_line(entry.process.pid).unwrap_or_default();
+        matches!(&words[..], [_, option, _] if option == "-c")
+    };
+    let mut ancestors = process::ancestors().peekable();
+    ancestors.next_if(is_wrapper);
     is_sshd(ancestors.next(), geteuid().as_raw()) && is_sshd(ancestors.next(), 0)
 }

@@ -252,3 +252,11 @@ fn the_printed_line_is_bare_by_default_and_carries_any_other_setting_as_text() {
     );
     assert_eq!(pair.send("x").run().ok().sent().receipt, "delivered");
 }
+
+#[test]
+fn a_login_shell_that_stays_as_the_parent_is_no_obstacle() {
+    let pair = Pair::new();
+    let line = pair.b.gang(["peer-authorize", "a"]).args([pair.a.path("id.pub")]).run().ok().stdout;
+    pair.sshd.authorize(&line.replace("\",restrict", "; exit $?\",restrict"));
+    assert_eq!(pair.send("x").run().ok().sent().receipt, "delivered");
+}

@@ -19,10 +19,8 @@ pub fn receive_from_peer(
     read: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<Report> {
     if !ssh::started_by_sshd() {
-        return Err(Error::refused("peer-receive runs only as a direct child of sshd").hint(
-            "install the line that `gang peer-authorize` prints; \
-             if the account's shell is fish or csh, put `exec` before its command",
-        ));
+        return Err(Error::refused("peer-receive runs only as the command of an sshd session")
+            .hint("install the line that `gang peer-authorize` prints"));
     }
     settings.peers.get(peer)?;
     let request: Request = serde_json::from_slice(&read()?).map_err(|cause| {
