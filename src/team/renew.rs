@@ -186,6 +186,8 @@ impl Team<'_> {
                 })?;
                 let moving = match (renewal.phase, passed.wait.hold) {
                     (Phase::Queued, hold) => hold == Some(Hold::Typing),
+                    // The harness may keep the command for as long as that turn takes.
+                    (Phase::Submitted, Some(Hold::Renewing)) if renewal.overtaken => renewal.begun,
                     (_, hold) => renewal.is_under_way() && !hold.is_some_and(stalls),
                 };
                 let left = deadline.saturating_duration_since(Instant::now());

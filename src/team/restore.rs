@@ -26,10 +26,8 @@ impl<'a> Team<'a> {
     /// Restores the named agents or, with no names, every one whose harness is gone. An agent that
     /// is running is left alone, so this is safe to repeat.
     pub fn restore(settings: &'a Settings, names: &[AgentName]) -> Result<Vec<Restored>> {
-        let caller = Self::open(settings)?.caller()?;
-        let lock = settings.root.team(&settings.team).lock()?;
-        // Opened under the lock, because another restore may have moved it to a new server.
         let mut team = Self::open(settings)?;
+        let (caller, lock) = (team.caller()?, team.dir.lock()?);
         let agents = team.observed()?;
         let named: Vec<_> = names.iter().map(|name| team.agent(name)).collect::<Result<_>>()?;
         let mut lost = match names {
@@ -46,10 +44,6 @@ impl<'a> Team<'a> {
         let plans: Vec<Result<_>> = lost.iter().map(plan).collect();
         let planned = lost.iter().zip(&plans).filter(|(_, plan)| plan.is_ok());
         end_runs(&planned.map(|(agent, _)| agent).collect::<Vec<_>>())?;
-        // The old socket's directory does not survive a reboot, and tmux remakes only its default.
-        if !agents.iter().any(Agent::is_running) && !team.has_session()? {
-            team.tmux = settings.tmux.clone();
-        }
         let mut windows = Windows::default();
         let mut revive = |agent, plan: Result<_>| team.revive(agent, plan?, &caller, &mut windows);
         let revived: Vec<_> = lost.iter().zip(plans).map(|(a, plan)| revive(a, plan)).collect();
@@ -103,10 +97,6 @@ impl<'a> Team<'a> {
             }
         }
         Ok(lost)
-    }
-
-    fn has_session(&self) -> Result<bool> {
-        Ok(!self.tmux.occupants(&self.name)?.is_empty())
     }
 
     /// Returns the message that opens the new run.

@@ -164,7 +164,7 @@ on_each!(
 t() {{ {tmux} -S "$GANG_TMUX_SOCKET" "$@"; }}
 case $* in *load-buffer*) if mkdir "$TMPDIR/once" 2>/dev/null; then
     printf '\033[200~@@gate {wait_on}\033[201~\r' | t load-buffer - \; paste-buffer -drt {pane}
-    until t capture-pane -pt {pane} | grep -q 'esc to interrupt'; do :; done
+    until ls "$GANG_STATE_ROOT"/teams/*/agents/*/signals/* >/dev/null 2>&1; do :; done
 fi esac
 exec {tmux} "$@"
 "#,

@@ -33,7 +33,7 @@ impl Machine<'_> {
         let Interrupt { since, presses, turn } = live.interrupt.as_ref()?;
         // A harness with queued input starts its next turn at once, and that one is left to run.
         if !self.is_working(view) || *presses > 0 && *turn != live.turns.open {
-            self.agent.live.interrupt = None;
+            (self.agent.live.interrupt, self.agent.live.compacting) = (None, None);
             self.log(self.event(EventKind::InterruptCompleted));
             return None;
         }

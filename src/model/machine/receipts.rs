@@ -21,7 +21,7 @@ impl Sent {
 
 impl Echo {
     pub(super) fn was_witnessed(&self) -> bool {
-        self.mail.iter().all(|sent| sent.receipt == Receipt::Delivered)
+        !self.mail.is_empty() && self.mail.iter().all(|sent| sent.receipt == Receipt::Delivered)
     }
 }
 
