@@ -22,6 +22,7 @@ mod restore;
 mod screens;
 mod senders;
 mod settings;
+mod simulation;
 mod stand_in;
 mod state;
 mod steering;

@@ -12,6 +12,7 @@ impl Machine<'_> {
         if !self.agent.is_running() {
             return;
         }
+        self.absorb_clock_jump();
         match sight {
             Sight::Lost(reason) => self.fail(reason.clone()),
             Sight::Unreachable(reason) => {

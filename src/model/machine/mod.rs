@@ -5,6 +5,7 @@
 //! from a crash is nothing more than taking the next one.
 
 mod aftermath;
+mod clock;
 mod errand;
 mod hooks;
 mod interrupt;
