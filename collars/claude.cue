@@ -90,6 +90,7 @@ collar: primitives: {
 		name: "between-rules"
 		params: {
 			prompt: "❯\u00a0"
+			offer:  "  <optional [a-z ]+>$"
 			folded: #"\[Pasted text #[0-9]+(?: \+(?<newlines>[0-9]+) lines)?\]"#
 		}
 	}

@@ -122,6 +122,7 @@ collar:       #Collar
 		params!: {
 			prompt!:       string
 			shows_cursor?: bool
+			offer?:        #Pattern | null
 			folded?:       #Pattern | null
 		}
 	} | {

@@ -44,6 +44,8 @@ pub struct BetweenRules {
     /// The harness shows the terminal's cursor whenever the composer has the keyboard.
     #[serde(default)]
     pub shows_cursor: bool,
+    /// The harness's own words at the end of a draft, where they are not dim.
+    pub offer: Option<Pattern>,
     /// The placeholder for a long paste, with its size in the group `newlines`, `lines` or `chars`.
     pub folded: Option<Pattern>,
 }

@@ -60,7 +60,11 @@ fn between_rules(
     // tmux trims a row's trailing space, and with it perhaps the end of the prompt.
     let empty = blank && cursor.x == indent && inside[0].text.starts_with(reader.prompt.trim_end());
     // What is dim in a draft is the harness's: a completion on offer, or a mark that it scrolls.
-    let typed = text(&inside.iter().map(Row::without_dim).collect::<Vec<_>>(), indent..usize::MAX);
+    let mut typed =
+        text(&inside.iter().map(Row::without_dim).collect::<Vec<_>>(), indent..usize::MAX);
+    if let Some(offer) = reader.offer.as_ref().filter(|_| !empty) {
+        typed = offer.regex()?.replace(&typed, "").into_owned();
+    }
     let content = match empty {
         true => Composer::Empty,
         false => draft(typed, reader.folded.as_ref())?,

@@ -205,6 +205,8 @@ pub struct Submit {
     pub id: Token,
     /// The pane's gate when the composer was seen free.
     pub gate: String,
+    /// The fingerprint of the screen then.
+    pub screen: String,
     pub mail: Vec<Sent>,
     /// What it is, if it is not mail.
     pub errand: Option<Errand>,
@@ -287,6 +289,8 @@ pub struct Live {
     pub stillness: Option<Stillness>,
     pub aftermath: Aftermath,
     pub outage: Option<Outage>,
+    /// A screen that input has not changed. The harness may yet read that, so none may follow it.
+    pub unresponsive: Option<String>,
     /// A submit went unverified and no hook has been heard since.
     pub in_doubt: bool,
 }
@@ -322,7 +326,7 @@ pub struct Agent {
     #[serde(default)]
     pub gauges: Gauges,
     pub live: Live,
-    /// Mail that is `accepted` or `unverified`, which a late hook can still prove delivered.
+    /// Typed mail that has no proof, which a late hook can still bring.
     pub awaited: Vec<Sent>,
     /// The hook calls folded in by the last save, lest a crash before their removal repeat them.
     pub heard: Vec<String>,

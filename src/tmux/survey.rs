@@ -20,7 +20,7 @@ const NO_STATUS: &str = "closed its terminal";
 
 #[derive(Clone, Debug)]
 pub enum Look {
-    Live(Capture),
+    Live(Box<Capture>),
     /// How the pane's program ended.
     Dead(String),
     Gone,
@@ -129,5 +129,5 @@ fn parse(pane: &Pane, section: &str) -> Option<Look> {
     let title = Some(lines.next()?.to_owned()).filter(|_| titled);
     let seat = Seat { window, index, layout, window_name: lines.next()?.to_owned() };
     let screen = lines.next()?.to_owned();
-    Some(Look::Live(Capture { screen, width, title, input, label, seat, dressed }))
+    Some(Look::Live(Box::new(Capture { screen, width, title, input, label, seat, dressed })))
 }

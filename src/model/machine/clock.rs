@@ -15,7 +15,8 @@ impl Machine<'_> {
             (echo.submitted, echo.returned) =
                 (echo.submitted.min(now), echo.returned.min(Some(now)));
         }
-        agent.boot.deadline = agent.boot.deadline.min(Some(now + BOOT_BUDGET));
+        agent.boot.deadline =
+            agent.boot.deadline.min(Some(now + self.rules.boot_budget.unwrap_or(BOOT_BUDGET)));
         let instants = [
             live.asking.as_mut(),
             live.compacting.as_mut(),

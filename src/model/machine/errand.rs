@@ -83,13 +83,12 @@ impl Machine<'_> {
         let ending = if press && !withdraw {
             return Some(submit.press(enters, now, view));
         } else if press && submit.erasures < MAX_ERASURES {
-            submit.erasures += 1;
-            return Some(Step::Erase { lines: 1 });
-        } else if gone && enters >= MAX_ENTERS && submit.erasures > 0 {
-            Ending::Refused
+            return Some(submit.erase(now));
+        } else if gone && enters > 0 && submit.is_withdrawn(now) {
+            if enters >= MAX_ENTERS { Ending::Refused } else { Ending::Withdrawn }
         } else if gone && enters > 0 && submit.erasures == 0 {
             Ending::Taken
-        } else if gone || now >= submit.deadline && enters == 0 && submit.seen_in_composer {
+        } else if enters == 0 && (gone || now >= submit.deadline && submit.seen_in_composer) {
             Ending::Withdrawn
         } else if now >= submit.deadline {
             if enters == 0 { Ending::Refused } else { Ending::Lost }

@@ -21,6 +21,7 @@ impl Machine<'_> {
                 self.conclude(Verdict { activity: Activity::Unknown, reason, basis }, None);
             }
             Sight::Live(view) => {
+                self.agent.live.unresponsive.take_if(|screen| *screen != view.fingerprint);
                 self.track_stillness(view);
                 self.expire_announcements(view);
                 self.close_silent_turn(view);

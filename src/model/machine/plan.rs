@@ -61,6 +61,7 @@ words! {
         Interrupting = "its turn is being interrupted",
         Busy = "a turn is running",
         Unreadable = "the pane shows no composer",
+        Unresponsive = "the harness has not reacted to its last input",
         Unreachable = "tmux cannot be asked about the pane",
         Foreground = "another program has the pane",
         InputOff = "input to the pane is switched off in tmux",
@@ -71,7 +72,7 @@ impl Hold {
     pub fn needs_a_person(self) -> bool {
         use Hold::{ClearUnverified, Dialog, Draft, Foreground, InputOff, StartupUnverified};
         matches!(self, Dialog | Draft | Foreground | InputOff | StartupUnverified | ClearUnverified)
-            || self == Self::Unreadable
+            || matches!(self, Self::Unreadable | Self::Unresponsive)
     }
 }
 
@@ -177,6 +178,7 @@ impl Machine<'_> {
             _ if agent.live.asking.is_some() => Hold::Dialog,
             _ if command != Some(&view.input.command) => Hold::Foreground,
             _ if view.input.disabled => Hold::InputOff,
+            _ if agent.live.unresponsive.as_ref() == Some(&view.fingerprint) => Hold::Unresponsive,
             _ if agent.live.interrupt.is_some() => Hold::Interrupting,
             _ if renewal.is_some_and(Renewal::is_doubtful_clear) => Hold::ClearUnverified,
             _ if view.work == Work::Compacting || agent.live.compacting.is_some() => {

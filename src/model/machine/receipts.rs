@@ -29,6 +29,9 @@ impl Machine<'_> {
     /// Marks as delivered, and returns, the typed mail that a prompt with these seals holds.
     pub(super) fn witness(&mut self, seals: &[Seal]) -> Vec<Sent> {
         let late: Vec<_> = self.agent.awaited.extract_if(.., |sent| sent.is_in(seals)).collect();
+        if !late.is_empty() {
+            self.agent.live.echo.take_if(|echo| echo.erasures > 0);
+        }
         let mut proven: Vec<_> =
             late.into_iter().map(|sent| self.settle(sent, Receipt::Delivered, None)).collect();
         let submit = self.agent.live.submit.as_ref();
@@ -58,7 +61,11 @@ impl Machine<'_> {
 
         let agent = &mut *self.agent;
         agent.awaited.retain(|awaited| awaited.id != sent.id);
-        if matches!(receipt, Receipt::Accepted | Receipt::Unverified) {
+        // A harness that had stalled may yet turn out to have submitted what gang then erased.
+        let erased = receipt == Receipt::Failed && previous != Receipt::Delivered;
+        if matches!(receipt, Receipt::Accepted | Receipt::Unverified)
+            || erased && !sent.seals.is_empty()
+        {
             agent.awaited.push(sent.clone());
             agent.awaited.drain(..agent.awaited.len().saturating_sub(MAX_AWAITED));
         }
@@ -91,7 +98,7 @@ impl Machine<'_> {
                 "Your message {id} to {name} is unverified: {reason}. \
                  Look at `gang capture {name}` before you send it again."
             ),
-            (Receipt::Unverified, Receipt::Delivered) => {
+            (Receipt::Unverified | Receipt::Failed, Receipt::Delivered) => {
                 format!("Your message {id} to {name} was delivered after all. Do not resend it.")
             }
             _ => return,

@@ -29,6 +29,7 @@ impl Submit {
         Self {
             id,
             gate: view.input.gate.clone(),
+            screen: view.fingerprint.clone(),
             mail,
             errand: None,
             queue_tag: None,
@@ -64,6 +65,16 @@ impl Submit {
     pub(super) fn press(&mut self, enters: u32, now: Time, view: &View) -> Step {
         (self.touched, self.pressed_on) = (now, Some((enters + 1, drafted(view))));
         Step::Enter { mark: self.mark(enters + 1) }
+    }
+
+    pub(super) fn erase(&mut self, now: Time) -> Step {
+        (self.touched, self.erasures) = (now, self.erasures + 1);
+        Step::Erase { lines: self.trace.newlines + 1 }
+    }
+
+    /// A harness that had stalled obeys the Enters before the erasure, and needs time to say so.
+    pub(super) fn is_withdrawn(&self, now: Time) -> bool {
+        self.erasures > 0 && now - self.touched > PAINT_GRACE * 2
     }
 
     /// The composer was empty an instant before the paste, so any lone placeholder is this one.
@@ -159,7 +170,8 @@ impl Machine<'_> {
         let now = self.now;
         let booting = self.agent.status == Status::Booting;
         let announced = self.agent.boot.announced;
-        let may_retype = booting && self.agent.boot.deadline.is_some_and(|limit| now < limit);
+        let in_time = self.agent.boot.deadline.is_some_and(|limit| now < limit);
+        let may_retype = booting && in_time && !self.is_working(view);
         let may_press = self.agent.live.asking.is_none();
         let submit = self.agent.live.submit.as_mut()?;
         let Some(enters) = submit.enters(view) else {
@@ -171,6 +183,9 @@ impl Machine<'_> {
             return None;
         };
 
+        if now >= submit.deadline && !submit.seen_in_composer && submit.screen == view.fingerprint {
+            self.agent.live.unresponsive = Some(submit.screen.clone());
+        }
         if submit.errand.is_some() {
             return self.follow_errand(view, enters);
         }
@@ -202,11 +217,10 @@ impl Machine<'_> {
         if shown && may_press && press_due && enters < MAX_ENTERS {
             return Some(submit.press(enters, now, view));
         } else if shown && may_press && press_due && !booting && submit.erasures < MAX_ERASURES {
-            submit.erasures += 1;
-            return Some(Step::Erase { lines: submit.trace.newlines + 1 });
+            return Some(submit.erase(now));
         } else if empty && queued {
             self.finish_submit(|_| (Receipt::Accepted, None));
-        } else if empty && submit.erasures > 0 {
+        } else if empty && submit.is_withdrawn(now) {
             self.give_up(Receipt::Failed, "the harness would not submit it, so it was withdrawn");
         } else if empty && (missed || swallowed && (enters == 0 || booting && announced)) {
             // The paste is gone, and nothing that followed can have submitted it.
@@ -241,7 +255,7 @@ impl Machine<'_> {
     /// Clears away gang's own text when a veto or an Escape has put it back in the composer.
     pub(super) fn follow_echo(&mut self, view: &View) -> Option<Step> {
         let now = self.now;
-        // The text that opens a context is worth more than an empty composer: `hitch --recover` submits it.
+        // Text that opens a context is worth more than a free composer: `--recover` submits it.
         let keep = self.agent.boot.opened == Receipt::Unverified
             || self.agent.renewing().is_some_and(|r| r.is_doubtful_clear() && !self.holds(&r.note));
         let echo = self.agent.live.echo.as_mut()?;

@@ -111,6 +111,10 @@ impl Harness {
         self.serial
     }
 
+    pub fn repaint(&mut self) {
+        self.next();
+    }
+
     fn open_session(&mut self, source: &'static str) {
         self.unannounced = Some(source);
         if self.style == Style::Eager {
@@ -161,7 +165,7 @@ impl Harness {
                 String::new()
             },
             resting: !working,
-            fingerprint: self.serial.to_string(),
+            fingerprint: format!("{} {} {}", self.serial, self.dialog, self.composer.len()),
             input: self.input(),
         }
     }
@@ -189,6 +193,7 @@ impl Harness {
     }
 
     pub fn enter(&mut self) {
+        self.serial += u32::from(!self.composer.is_empty());
         let (text, busy) = (mem::take(&mut self.composer), self.turn.is_some() || self.compacting);
         if text.is_empty() || text.starts_with("/rename") {
             return;

@@ -1,7 +1,7 @@
 //! The rules of `model/` under thousands of seeded schedules: late, reordered, repeated and missing
 //! hooks; crashes of gang and of the harness; a person at the keyboard; and a clock that jumps.
 //!
-//! `GANG_SCHEDULES=N` runs more. A failure prints its seed and its schedule.
+//! `GANG_SCHEDULES=N` runs more. `GANG_SEED=N` runs one, and prints its schedule.
 
 mod harness;
 mod shell;
@@ -32,6 +32,7 @@ struct Faults {
     lost_enters: bool,
     person: bool,
     deaths: bool,
+    stalls: bool,
     clock: bool,
 }
 
@@ -41,23 +42,24 @@ pub struct Run {
     faults: Faults,
     harness: Harness,
     alive: bool,
+    /// The harness is stopped or starved, and does nothing at all.
+    stalled: bool,
     store: Store,
     posted: Vec<MessageId>,
     signals: usize,
-    schedule: Vec<String>,
+    verbose: bool,
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}\n{:#?}", self.schedule.join("\n"), self.store.agent);
-            eprintln!("seed {}: {:?}, {:?}", self.seed, self.harness.style, self.faults);
+            eprintln!("{:?}\nGANG_SEED={} prints the schedule", self.store.agent, self.seed);
         }
     }
 }
 
 impl Run {
-    fn new(seed: u64, style: Style) -> Self {
+    fn new(seed: u64, style: Style, verbose: bool) -> Self {
         let mut random = StdRng::seed_from_u64(seed);
         let mut has = || random.random_ratio(2, 5);
         let faults = Faults {
@@ -67,6 +69,7 @@ impl Run {
             lost_enters: has(),
             person: has(),
             deaths: has(),
+            stalls: has(),
             clock: has(),
         };
         let now: Time = "2030-01-01T00:00:00Z".parse().unwrap();
@@ -81,22 +84,25 @@ impl Run {
             faults: Faults::default(),
             harness: Harness::new(style, now),
             alive: true,
+            stalled: false,
             store: Store { agent, inbox, receipts, signals, transcript_read: 0, writes: 0 },
             posted: Vec::new(),
             signals: 0,
-            schedule: Vec::new(),
+            verbose,
         };
         run.post(opener, Office::Hitch.into(), Some(Purpose::Assignment));
         let mut desk = run.desk();
         desk.machine().spawned(shell::pane());
         assert!(desk.commit().is_ok());
         run.faults = faults;
+        run.note(format_args!("{faults:?}"));
         run
     }
 
-    fn note(&mut self, what: Arguments) {
-        let time = self.harness.now.timestamp_millis() % 10_000_000;
-        self.schedule.push(format!("{time} {what}"));
+    fn note(&self, what: Arguments) {
+        if self.verbose {
+            eprintln!("{} {what}", self.harness.now.format("%T%.3f"));
+        }
     }
 
     fn chance(&mut self, fault: bool, one_in: u32) -> bool {
@@ -140,6 +146,9 @@ impl Run {
     /// One thing that happens without gang.
     fn stir(&mut self) {
         let (faults, choice) = (self.faults, self.random.random_range(0..24));
+        if self.stalled {
+            return;
+        }
         // Whatever was written first is read first.
         let free = self.alive && self.harness.unread.is_empty();
         let at_composer = faults.person && free && !self.harness.dialog;
@@ -150,7 +159,7 @@ impl Run {
                 harness.read_write();
                 "it reads"
             }
-            12..15 if self.alive => {
+            12..15 if self.alive && (harness.turn.is_some() || harness.compacting) => {
                 harness.finish();
                 "it finishes"
             }
@@ -162,7 +171,7 @@ impl Run {
                 harness.composer.clear();
                 "a person erases"
             }
-            17 if at_composer => {
+            17 if at_composer && self.store.agent.status != Status::Booting => {
                 harness.enter();
                 "a person submits"
             }
@@ -190,6 +199,18 @@ impl Run {
         self.note(format_args!("{what}"));
     }
 
+    /// A harness that runs at all has read its input, and its hooks have landed, within a second.
+    fn elapse(&mut self, time: chrono::TimeDelta) {
+        while time.abs() > seconds(1) && !self.stalled && self.alive {
+            match self.harness.unread.is_empty() {
+                false => self.harness.read_write(),
+                true if self.harness.hooks.is_empty() || self.faults.disorder => break,
+                true => self.deliver_hook(),
+            }
+        }
+        self.harness.now += time;
+    }
+
     /// One command, or the passing of time.
     fn act(&mut self) -> Fallible {
         let choice = self.random.random_range(0..40);
@@ -211,10 +232,17 @@ impl Run {
             }
             11 if self.chance(self.faults.deaths, 2) => self.alive = false,
             12 if self.faults.clock => {
-                self.harness.now += seconds(self.random.random_range(-7200..7200))
+                let jump = self.random.random_range(-7200..7200);
+                self.elapse(seconds(jump));
+            }
+            13 if self.faults.stalls && self.store.agent.status == Status::Active => {
+                self.stalled = !self.stalled;
             }
             13 | 14 => self.rescue()?,
-            15..21 => self.harness.now += millis(1 << self.random.random_range(3..13)),
+            15..21 => {
+                let power = self.random.random_range(3..16);
+                self.elapse(millis(1 << power));
+            }
             21..28 => (0..4).for_each(|_| self.stir()),
             _ => drop(self.desk().pass()?),
         }
@@ -252,7 +280,7 @@ impl Run {
     fn settle(&mut self) {
         let had = std::mem::take(&mut self.faults);
         self.note(format_args!("the trouble is over"));
-        self.harness.lose_enters = 0;
+        (self.harness.lose_enters, self.stalled) = (0, false);
         let mut quiet = 0;
         for round in 0.. {
             assert!(round < 200, "the agent is stuck");
@@ -263,6 +291,7 @@ impl Run {
             // Text that gang has given up on is a draft, and a person's to remove.
             if round % 16 == 15 && self.store.agent.live.submit.is_none() {
                 self.harness.composer.clear();
+                self.harness.repaint();
             }
             self.harness.finish();
             while !self.harness.hooks.is_empty() {
@@ -307,10 +336,12 @@ impl Run {
 }
 
 fn simulate(style: Style) {
-    let schedules = std::env::var("GANG_SCHEDULES").map_or(2500, |count| count.parse().unwrap());
-    let mut delivered = 0;
-    for seed in 0..schedules {
-        let mut run = Run::new(seed, style);
+    let number = |name| std::env::var(name).ok().map(|number| number.parse::<u64>().unwrap());
+    let only = number("GANG_SEED");
+    let seeds = only.map_or(0..number("GANG_SCHEDULES").unwrap_or(2500), |seed| seed..seed + 1);
+    let (schedules, mut delivered) = (seeds.end - seeds.start, 0);
+    for seed in seeds {
+        let mut run = Run::new(seed, style, only.is_some());
         // A crash ends one command, and the next carries on from what was stored.
         (0..STEPS).for_each(|_| run.act().unwrap_or_default());
         run.settle();

@@ -229,7 +229,7 @@ impl Desk<'_> {
         }
         self.commit()?;
         self.run.harness.start(resume.as_deref());
-        self.run.alive = true;
+        (self.run.alive, self.run.stalled) = (true, false);
         Ok(())
     }
 }
