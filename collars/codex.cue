@@ -40,6 +40,8 @@ collar: options: {
 		Your sandbox blocks the `gang` command. Use the tools of the MCP server `gang` instead:
 		`send_message` for mail, and for each other command the tool of the same name.
 		"""
+	// A named profile, because a worktree's own .codex/config.toml could widen `sandbox_mode`.
+	sandbox_args: ["sandbox", "--permission-profile", ":workspace", "--cd", "{{dir}}", "--"]
 	sandbox_hint: """
 		use the tools of the MCP server `gang` instead, such as send_message;
 		or the operator can allow the command with GANG_CODEX_PERMISSION_PROFILE

@@ -91,6 +91,7 @@ collar:       #Collar
 	permission_profile?: null | {setting!: string, args!: #Args, conflicts!: #Pattern}
 	contract_note?: string | null
 	sandbox_hint?:  string | null
+	sandbox_args?:  #Args | null
 }
 
 #Hooks: {

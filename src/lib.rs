@@ -12,3 +12,4 @@ pub mod sim;
 pub mod store;
 pub mod team;
 pub mod tmux;
+pub mod work;

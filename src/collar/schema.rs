@@ -120,6 +120,8 @@ pub struct Options {
     pub contract_note: Option<String>,
     /// Shown when the harness's sandbox stops a `gang` run from its shell.
     pub sandbox_hint: Option<String>,
+    /// Makes the harness run the command that follows as it would an agent's in `{{dir}}`.
+    pub sandbox_args: Option<Vec<Arg>>,
 }
 
 #[derive(Debug, Deserialize)]

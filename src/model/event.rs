@@ -1,6 +1,6 @@
 //! The entries of a team's log.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::agent::{Activity, Agent, Basis};
 use super::id::{AgentName, CollarName, HitchId, PaneId};
@@ -95,7 +95,7 @@ words! {
 }
 
 /// Who ran the command that caused an event.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Actor {
     OperatorShell,
@@ -113,7 +113,7 @@ pub struct Binding {
 }
 
 /// A file that an event vouches for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRef {
     pub path: std::path::PathBuf,
     pub sha256: String,

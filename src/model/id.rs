@@ -6,6 +6,8 @@ use std::fmt::Display;
 use super::mail::Office;
 
 const MAX_NAME: usize = 64;
+/// Leaves room for a job's ID in the name of an agent.
+const MAX_PART: usize = 40;
 
 macro_rules! checked_string {
     ($(#[$meta:meta])* $name:ident, $check:expr) => {
@@ -83,6 +85,27 @@ checked_string!(
     /// A random mark: the token that pairs an envelope's tags, a log's ID, a server's generation.
     Token,
     |text| word(text, "a token", "-", MAX_NAME)
+);
+
+checked_string!(JobId, |text| word(text, "a job ID", "-", 16));
+
+checked_string!(
+    /// With its job's ID, it names a branch, a directory and an agent.
+    TaskName,
+    |text| word(text, "a task name", "_-", MAX_PART)
+);
+
+checked_string!(RepoName, |text| word(text, "a repo name", "_-", MAX_PART));
+
+checked_string!(ProjectName, |text| word(text, "a project name", "._-", MAX_NAME));
+
+checked_string!(
+    /// A Git commit or tree, in full.
+    ObjectId,
+    |text| match text.len() >= 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        true => Ok(()),
+        false => Err(format!("{text:?} is not a Git object's ID")),
+    }
 );
 
 checked_string!(
@@ -168,6 +191,51 @@ impl MessageId {
         format!("{prefix}-{cause}")
             .try_into()
             .unwrap_or_else(|_| Self(format!("{prefix}-{}", &super::text::sha256(cause)[..32])))
+    }
+}
+
+impl JobId {
+    pub fn random() -> Self {
+        Self(format!("j{:07x}", rand::random::<u32>() >> 4))
+    }
+}
+
+impl AgentName {
+    pub fn of_task(job: &JobId, task: &TaskName) -> Self {
+        Self(format!("{task}-{job}"))
+    }
+
+    /// The name of the window in which a job's runner works.
+    pub fn of_runner(job: &JobId) -> Self {
+        Self(format!("job-{job}"))
+    }
+}
+
+impl TaskName {
+    /// The valid name that is nearest to `text`, followed by a short, plain `suffix`.
+    pub fn like(text: &str, suffix: &str) -> Self {
+        let text = text.trim_start_matches(|c: char| !c.is_ascii_alphanumeric());
+        let plain = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
+        let stem: String = text.chars().map(plain).take(MAX_PART - suffix.len()).collect();
+        Self(format!("{}{suffix}", if stem.is_empty() { "repo" } else { &stem }))
+    }
+}
+
+impl From<TaskName> for RepoName {
+    fn from(name: TaskName) -> Self {
+        Self(name.0)
+    }
+}
+
+impl From<RepoName> for ProjectName {
+    fn from(name: RepoName) -> Self {
+        Self(name.0)
+    }
+}
+
+impl ObjectId {
+    pub fn short(&self) -> &str {
+        &self.0[..12]
     }
 }
 

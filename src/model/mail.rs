@@ -27,6 +27,7 @@ words! {
         Restore = "restore",
         Interrupt = "interrupt",
         Curfew = "curfew",
+        Job = "job",
         Snooze = "snooze",
         Capacity = "capacity",
         ContextBand = "context-band",

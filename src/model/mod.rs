@@ -11,6 +11,7 @@ pub mod grant;
 pub mod guard;
 pub mod guest;
 pub mod id;
+pub mod job;
 pub mod machine;
 pub mod mail;
 pub mod observation;

@@ -5,6 +5,7 @@ pub mod crash;
 pub mod handoff;
 pub mod process;
 pub mod ssh;
+pub mod supervise;
 pub mod timer;
 
 use std::collections::BTreeMap;

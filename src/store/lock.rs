@@ -24,6 +24,16 @@ impl Lock {
         Ok(try_lock(&file, path)?.then_some(Self { file }))
     }
 
+    /// Two processes that ask at once do not take each other for the holder.
+    pub(super) fn is_held(path: &Path) -> Result<bool> {
+        let Some(file) = File::open(path).found("lock", path)? else { return Ok(false) };
+        match file.try_lock_shared() {
+            Ok(()) => Ok(false),
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(cause)) => Err(cause).at("lock", path),
+        }
+    }
+
     /// `None` if the lock's directory is gone.
     pub(super) fn wait(path: &Path, patience: Duration) -> Result<Option<Self>> {
         let Some(file) = Self::open(path)? else { return Ok(None) };

@@ -14,7 +14,6 @@ use super::chain::{Head, Link};
 use super::file::{self, At, VERSION, private};
 use super::lock::Lock;
 use crate::error::{Context, Error, Result};
-use crate::model::event::Event;
 use crate::model::id::Token;
 use crate::model::time::Time;
 
@@ -31,7 +30,7 @@ struct Mark {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct Line<'a, E> {
     seq: u64,
     prev: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,7 +39,7 @@ struct Line<'a> {
     version: Option<u32>,
     at: Time,
     #[serde(flatten)]
-    event: &'a Event,
+    event: &'a E,
 }
 
 pub struct Log {
@@ -50,7 +49,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn append(&self, events: &[Event]) -> Result<()> {
+    pub fn append(&self, events: &[impl Serialize]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }

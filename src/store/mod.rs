@@ -3,11 +3,14 @@
 //! ```text
 //! STATE_ROOT/
 //!   downs.jsonl                  who ended which team
+//!   jobs/JOB/                    job.json, log.jsonl, and files/SHA256; they outlast the team
+//!   worktrees/JOB/TASK/          where a job's agents work
 //!   logs/TEAM/LOG_ID.jsonl       the logs of ended teams
 //!   teams/TEAM/
 //!     team.json, log.jsonl, log.head, watchdog.json
 //!     agenda.json                wakes, the curfew and usage notices, under `agenda.lock`
 //!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
+//!     windows/NAME.json          the panes in which gang itself runs
 //!     receipts/MESSAGE_ID.json   what became of each message
 //!     sent/MESSAGE_ID -> DIGEST  what each peer's message was, in case it comes again
 //!     guests/HITCH_ID/           a registered sender or a mailbox: guest.json, inbox/, sent/
@@ -29,6 +32,7 @@ mod gauges;
 mod guest;
 mod inbox;
 mod ledger;
+mod job;
 mod lock;
 mod log;
 mod root;
@@ -42,6 +46,7 @@ pub use self::furnish::Furniture;
 pub use self::guest::{GuestDir, hand_over};
 pub use self::inbox::{Attendance, Inbox};
 pub use self::ledger::Ledger;
+pub use self::job::{Drain, JobDir, Litter};
 pub use self::lock::Lock;
 pub use self::log::{Log, LogReader, Window};
 pub use self::root::{Down, Root};

@@ -15,8 +15,8 @@ use super::ledger::Ledger;
 use super::lock::Lock;
 use super::log::Log;
 use crate::error::{Error, Result};
-use crate::model::agent::Agent;
 use crate::model::guest::GuestKind;
+use crate::model::agent::{Agent, Pane};
 use crate::model::id::{AgentName, HitchId, MessageId, Token};
 use crate::model::mail::Outcome;
 use crate::model::time::Time;
@@ -219,6 +219,21 @@ impl TeamDir {
 
     pub fn lock_watchdog(&self) -> Result<Option<Lock>> {
         Lock::wait(&self.path.join("watchdog.lock"), Duration::from_secs(15))
+    }
+
+    pub fn window(&self, name: &AgentName) -> Result<Option<Pane>> {
+        file::load(&self.path.join("windows").join(format!("{name}.json")))
+    }
+
+    pub fn save_window(&self, name: &AgentName, pane: &Pane) -> Result<()> {
+        let dir = self.path.join("windows");
+        file::make_dir(&dir)?;
+        file::save(&dir.join(format!("{name}.json")), pane, Survive::PowerLoss)
+    }
+
+    pub fn windows(&self) -> Result<Vec<Pane>> {
+        let dir = self.path.join("windows");
+        file::list(&dir)?.iter().filter_map(|name| file::load(&dir.join(name)).transpose()).collect()
     }
 
     pub fn watchdog_bells(&self) -> Bells {

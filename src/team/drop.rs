@@ -43,6 +43,8 @@ impl Team<'_> {
         let caller = self.caller()?;
         caller.must_lead("take the team down")?;
         let _lock = self.dir.lock()?.ok_or_else(|| Error::refused("the team is already down"))?;
+        // A job's runner would go on hitching.
+        self.close_windows()?;
         let ids = self.dir.hitch_ids()?;
         let ppid = std::os::unix::process::parent_id();
         let variable = |name| self.settings.variable(name).map(str::to_owned);

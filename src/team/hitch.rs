@@ -95,8 +95,7 @@ impl Hitched {
 
 impl<'a> Team<'a> {
     pub fn hitch(settings: &'a Settings, hitch: Hitch) -> Result<Hitched> {
-        let existing = Self::find(settings, &settings.team)?;
-        let caller = existing.map_or(Ok(Caller::Operator), |team| team.caller())?;
+        let caller = Caller::of(settings)?;
         let mut warnings = Vec::new();
         let plan = Plan::new(settings, &hitch, &caller, &mut warnings)?;
         let (id, opener) = (plan.agent.id.clone(), plan.agent.boot.opener.clone());
@@ -105,6 +104,11 @@ impl<'a> Team<'a> {
         let attendance = team.start(plan, &hitch.placement, &caller)?;
         drop(lock);
         team.conclude(&id, &opener, Some(attendance), warnings)
+    }
+
+    /// Refuses what [`Self::hitch`] would refuse before it starts anything.
+    pub fn vet(settings: &Settings, hitch: &Hitch, warnings: &mut Vec<String>) -> Result<()> {
+        Plan::new(settings, hitch, &Caller::Operator, warnings).map(drop)
     }
 
     /// Carries on with a startup that ran out of time or was left in the composer.

@@ -1,5 +1,6 @@
 //! Who is running this command: the operator, or an agent that can prove it.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Settings, Team};
@@ -8,7 +9,7 @@ use crate::model::agent::{Agent, Pane, Status};
 use crate::model::event::Actor;
 use crate::model::id::{AgentName, HitchId};
 use crate::model::text::sha256;
-use crate::os::process;
+use crate::os::{Environment, process};
 use crate::store::AgentDir;
 use crate::tmux::Look;
 
@@ -16,6 +17,9 @@ pub const AGENT_ID: &str = "GANG_AGENT_ID";
 pub const AGENT_NONCE: &str = "GANG_AGENT_NONCE";
 /// Says which team an ID belongs to, even once the agent has been dropped.
 pub const AGENT_DIR: &str = "GANG_AGENT_DIR";
+/// Marks a command that a job runs, which executes what an agent wrote. It is a path in the job's
+/// directory.
+pub const CHECK: &str = "GANG_CHECK";
 
 pub enum Caller {
     /// Anyone who is not an agent of this team.
@@ -24,6 +28,14 @@ pub enum Caller {
 }
 
 impl Caller {
+    /// As [`Team::caller`], whether or not the selected team has been started.
+    pub fn of(settings: &Settings) -> Result<Self> {
+        match Team::find(settings, &settings.team)? {
+            Some(team) => team.caller(),
+            None => refuse_check(settings).map(|()| Self::Operator),
+        }
+    }
+
     pub fn agent(&self) -> Option<&Agent> {
         match self {
             Self::Operator => None,
@@ -131,6 +143,7 @@ impl Team<'_> {
 
     /// Otherwise an agent could gain the operator's authority by unsetting a variable.
     fn refuse_stripped_agent(&self) -> Result<()> {
+        refuse_check(self.settings)?;
         let ancestors: Vec<_> = process::ancestors().map(|entry| entry.process).collect();
         let named = |pane| self.names_pane(pane) && self.settings.variable("TMUX").is_some();
         let (agents, _) = self.agents()?;
@@ -149,6 +162,27 @@ impl Team<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether an agent of any team started this process.
+pub fn is_agent(settings: &Settings) -> bool {
+    settings.variable(AGENT_ID).is_some() || is_marked(settings, AGENT_DIR)
+}
+
+fn refuse_check(settings: &Settings) -> Result<()> {
+    match is_marked(settings, CHECK) {
+        true => Err(Error::refused("a job's check may not act on teams or jobs")),
+        false => Ok(()),
+    }
+}
+
+/// Whether this process or one that it descends from has a variable that leads into the state root.
+fn is_marked(settings: &Settings, name: &str) -> bool {
+    let marked = |env: &Environment| {
+        env.get(OsStr::new(name)).is_some_and(|at| Path::new(at).starts_with(&settings.root.path))
+    };
+    let mut inherited = process::ancestors().filter_map(|e| process::environment(e.process.pid));
+    marked(&settings.env) || inherited.any(|env| marked(&env))
 }
 
 fn impostor(cause: &str) -> Error {

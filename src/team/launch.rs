@@ -96,7 +96,7 @@ impl Desk<'_> {
         let spawned = team.tmux.spawn(&NewPane {
             team: &team.name,
             name: &self.agent.name,
-            hitch: &self.agent.id,
+            hitch: Some(&self.agent.id),
             place,
             argv: &[&gang, "launch", utf8(&handoff.path)?],
             dir: &self.agent.profile.dir,
@@ -139,7 +139,7 @@ impl Desk<'_> {
 
 impl Team<'_> {
     /// The variables that lead another gang to this team.
-    fn selection(&self) -> Environment {
+    pub(super) fn selection(&self) -> Environment {
         variables([
             ("GANG_SESSION", self.name.as_str().into()),
             ("GANG_STATE_ROOT", self.settings.root.path.clone().into()),
@@ -197,7 +197,7 @@ pub(super) fn inherited(settings: &Settings) -> Result<Environment> {
     Ok(env)
 }
 
-fn gang_path() -> Result<String> {
+pub(super) fn gang_path() -> Result<String> {
     utf8(&child::this_program()?).map(str::to_owned)
 }
 

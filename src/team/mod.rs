@@ -32,6 +32,7 @@ mod sweep;
 mod views;
 mod wait;
 mod watchdog;
+mod window;
 
 use std::rc::Rc;
 
@@ -39,7 +40,7 @@ pub use self::agenda::WakeRow;
 pub use self::conformance::{Finding, Probe, check_collar};
 pub use self::hitch::{Hitch, Hitched, Placement};
 pub use self::hook::hook;
-pub use self::identity::{AGENT_ID, Caller, sandbox_hint};
+pub use self::identity::{AGENT_ID, CHECK, Caller, is_agent, sandbox_hint};
 pub use self::launch::models;
 pub use self::limits::query_limits;
 pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};
@@ -173,6 +174,16 @@ impl<'a> Team<'a> {
     fn name_of(&self, id: &HitchId) -> Result<Option<AgentName>> {
         let holds = |name: &AgentName| self.dir.resolve(name).is_ok_and(|h| h.as_ref() == Some(id));
         Ok(self.dir.names()?.into_iter().find(holds))
+    }
+
+    /// `None` if the agent has been dropped.
+    pub fn registered(&self, id: &HitchId) -> Result<Option<Agent>> {
+        self.dir.agent(id).load()
+    }
+
+    /// `None` if the name is free.
+    pub fn holder(&self, name: &AgentName) -> Result<Option<Agent>> {
+        self.dir.resolve(name)?.map_or(Ok(None), |id| self.registered(&id))
     }
 
     /// An agent by its name or its hitch ID.

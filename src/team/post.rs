@@ -43,7 +43,7 @@ impl Team<'_> {
     }
 
     /// Sends one of gang's own notices, unless it has been sent before.
-    pub(super) fn notify(&self, notice: Notice) -> Result<()> {
+    pub fn notify(&self, notice: Notice) -> Result<()> {
         self.notify_at(notice, None)
     }
 
@@ -127,6 +127,11 @@ impl Team<'_> {
                 _ => return Ok(outcome),
             };
         }
+    }
+
+    /// `None` if the message is still waiting, or was never sent in this team.
+    pub fn settled(&self, id: &MessageId) -> Result<Option<Outcome>> {
+        self.dir.receipt(id)
     }
 
     fn current_receipt(&self, id: &MessageId) -> Result<Outcome> {

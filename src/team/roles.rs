@@ -14,7 +14,9 @@ use crate::model::text::closest;
 use crate::store::read_text;
 
 const CONTRACT: &str = include_str!("../../roles/CONTRACT.md");
-const BRIEFS: [(&str, &str); 3] = [
+const BRIEFS: [(&str, &str); 5] = [
+    ("job-reviewer", include_str!("../../roles/job-reviewer.md")),
+    ("job-worker", include_str!("../../roles/job-worker.md")),
     ("lead", include_str!("../../roles/lead.md")),
     ("reviewer", include_str!("../../roles/reviewer.md")),
     ("worker", include_str!("../../roles/worker.md")),

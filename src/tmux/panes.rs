@@ -31,7 +31,8 @@ pub enum Place {
 pub struct NewPane<'a> {
     pub team: &'a TeamName,
     pub name: &'a AgentName,
-    pub hitch: &'a HitchId,
+    /// Absent for a pane of gang's own, which goes when its program ends.
+    pub hitch: Option<&'a HitchId>,
     pub place: &'a Place,
     /// At least two words, so that tmux runs it without a shell.
     pub argv: &'a [&'a str],
@@ -125,11 +126,12 @@ impl Tmux {
             .find_map(parse_spawned)
             .ok_or_else(|| Error::failed(format!("tmux made no pane, and said {reply:?}")))?;
 
+        let Some(hitch) = new.hitch else { return Ok(spawned) };
         let id = spawned.pane.id.as_str();
         let set = |option, value| vec!["set-option", "-p", "-t", id, option, value];
         // An exit must leave its status and last words behind.
         let keep = set("remain-on-exit", "on");
-        self.run(&[keep, set("@gang_hitch", new.hitch.as_str()), set("@gang_name", name)])?.ok()?;
+        self.run(&[keep, set("@gang_hitch", hitch.as_str()), set("@gang_name", name)])?.ok()?;
         Ok(spawned)
     }
 

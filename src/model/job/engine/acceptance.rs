@@ -1,0 +1,120 @@
+//! From a worktree to an accepted commit. A worker's word counts for nothing here.
+
+use super::Engine;
+use crate::model::id::ObjectId;
+use crate::model::job::entry::{EntryKind, Subject};
+use crate::model::job::{Accepted, CheckRun, Checkout, Phase, TaskId};
+
+const MAX_RETURNS: u8 = 2;
+const PATHS_SHOWN: usize = 20;
+
+/// What a worker handed in, as gang committed it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    pub commit: ObjectId,
+    pub tree: ObjectId,
+    /// The paths that differ from what it was given.
+    pub changed: Vec<String>,
+    /// The paths of its conflict that still hold markers.
+    pub unresolved: Vec<String>,
+}
+
+/// Checks that were run in order, up to the first that failed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Checked {
+    pub runs: Vec<CheckRun>,
+    /// The end of the last one's output.
+    pub tail: String,
+}
+
+impl Checked {
+    pub fn failure(&self) -> Option<&CheckRun> {
+        self.runs.last().filter(|run| !run.exit.passed())
+    }
+}
+
+pub(super) fn listed(paths: &[impl AsRef<str>]) -> String {
+    let shown: Vec<_> = paths.iter().take(PATHS_SHOWN).map(AsRef::as_ref).collect();
+    let more = paths.len().checked_sub(PATHS_SHOWN + 1).map(|n| format!(" and {} more", n + 1));
+    shown.join(", ") + &more.unwrap_or_default()
+}
+
+impl Engine<'_> {
+    pub fn prepared(&mut self, id: TaskId, checkout: Checkout) {
+        self.run(id).checkout = Some(checkout);
+        self.enter(id, Phase::Starting);
+    }
+
+    /// The worktree is in no state to be committed, or its history is not fit to land.
+    pub fn flawed(&mut self, id: TaskId, flaw: String) {
+        self.send_back(id, None, flaw, "");
+    }
+
+    pub fn committed(&mut self, id: TaskId, candidate: Candidate) {
+        let Candidate { commit, tree, changed, unresolved } = candidate;
+        let task = &self.job.tasks[id];
+        let conflict = task.run.conflict.as_ref();
+        let is_owned = |path: &&String| {
+            task.owns.is_empty()
+                || task.owns.iter().any(|owned| owned.covers(path))
+                || conflict.is_some_and(|conflict| conflict.paths.contains(path))
+        };
+        let strays: Vec<_> = changed.iter().filter(|path| !is_owned(path)).collect();
+        let reason = if task.run.refused.as_ref() == Some(&tree) {
+            return self.fail(id, "its work was sent back, and handed in again unchanged".into());
+        } else if !unresolved.is_empty() {
+            format!("conflict markers are left in {}", listed(&unresolved))
+        } else if changed.is_empty() && conflict.is_none() {
+            "nothing was changed".to_owned()
+        } else if !strays.is_empty() {
+            format!("it changes paths that the task does not own: {}", listed(&strays))
+        } else if self.job.checks(task.repo, [id]).is_empty() {
+            return self.accept(id, commit);
+        } else {
+            return self.enter(id, Phase::Checking { commit, tree });
+        };
+        self.send_back(id, Some(tree), reason, "");
+    }
+
+    pub fn checked(&mut self, id: TaskId, checked: Checked) {
+        let Phase::Checking { commit, tree } = self.run(id).phase.clone() else { return };
+        for run in &checked.runs {
+            let entry = self.about(id, EntryKind::Checked).commit(&commit);
+            self.log(entry.check(Subject::Candidate, run));
+        }
+        self.run(id).results.clone_from(&checked.runs);
+        let Some(CheckRun { command, exit, .. }) = checked.failure() else {
+            return self.accept(id, commit);
+        };
+        let baseline = &self.job.repos[self.job.tasks[id].repo].staging.baseline;
+        let before = baseline.iter().flatten().find(|run| run.command == *command);
+        let before = before.map(|run| format!(" (on the base it {})", run.exit));
+        let reason = format!("the check `{command}` {exit}{}", before.unwrap_or_default());
+        self.send_back(id, Some(tree), reason, &checked.tail);
+    }
+
+    fn accept(&mut self, id: TaskId, commit: ObjectId) {
+        self.log(self.about(id, EntryKind::TaskAccepted).commit(&commit));
+        let at = self.now;
+        let run = self.run(id);
+        let hitch = run.worker.as_ref().map(|worker| worker.id.clone());
+        (run.accepted, run.conflict) = (Some(Accepted { commit, at, hitch }), None);
+        (run.returns, run.refused) = (0, None);
+        self.end(id, Phase::Done);
+    }
+
+    fn send_back(&mut self, id: TaskId, tree: Option<ObjectId>, reason: String, output: &str) {
+        self.log(self.about(id, EntryKind::ReportRefused).text(&reason));
+        let run = self.run(id);
+        if run.returns == MAX_RETURNS {
+            return self.fail(id, format!("after {MAX_RETURNS} repairs, {reason}"));
+        }
+        (run.returns, run.refused) = (run.returns + 1, tree);
+        let output = match output.trim() {
+            "" => String::new(),
+            output => format!("Its output ends:\n\n{output}\n\n"),
+        };
+        let next = "Put that right and report `done` again, or report `fail` if you cannot.";
+        self.hand_back(id, format!("Your work is not accepted: {reason}.\n\n{output}{next}"));
+    }
+}

@@ -1,0 +1,281 @@
+//! What a coordinator and the operator can do to a job.
+
+use super::Engine;
+use super::reports::check_size;
+use crate::error::{Error, Result};
+use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::job::{
+    Coordinator, Ending, JobState, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
+};
+use crate::model::time::spell;
+
+pub(super) const CARRY_ON: &str = "You were restarted. Your worktree is as you left it: carry on.";
+
+impl Engine<'_> {
+    fn must_be_open(&self) -> Result<()> {
+        let id = &self.job.id;
+        if self.job.progress.ending.is_some() {
+            Err(Error::refused(format!("job {id} is {}", self.job.state())))
+        } else if self.job.progress.landing {
+            Err(Error::refused(format!("job {id} has begun to land"))
+                .hint(format!("`gang job land {id}` finishes that, or undoes it")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Returns the constraint's ID.
+    pub fn steer(&mut self, text: &str) -> Result<String> {
+        self.must_be_open().and(check_size(text.len()))?;
+        let id = format!("s{}", self.job.progress.steers.len() + 1);
+        self.job.progress.steers.push(Steer { id: id.clone(), text: text.into(), revoked: false });
+        self.log_command(Entry::new(EntryKind::Steered).text(format_args!("{id}: {text}")));
+        self.tell_workers(&format!("A lasting constraint on your work, {id}:\n\n{text}"));
+        Ok(id)
+    }
+
+    pub fn revoke(&mut self, id: &str) -> Result<()> {
+        self.must_be_open()?;
+        let mut steers = self.job.progress.steers.iter_mut();
+        let steer = steers.find(|steer| steer.id == id && !steer.revoked).ok_or_else(|| {
+            Error::refused(format!("no constraint `{id}` is in force"))
+                .hint(format!("`gang job show {}` lists them", self.job.id))
+        })?;
+        steer.revoked = true;
+        self.log_command(Entry::new(EntryKind::SteerRevoked).text(id));
+        self.tell_workers(&format!("The constraint {id} is withdrawn."));
+        Ok(())
+    }
+
+    /// Any worker that is started later finds the constraints in its first message.
+    fn tell_workers(&mut self, text: &str) {
+        for id in self.ids() {
+            let task = &self.job.tasks[id];
+            if task.live_worker().is_some() || task.run.phase == Phase::Starting {
+                self.write(id, text.to_owned());
+            }
+        }
+    }
+
+    /// Does what the state of one task, or of the whole job, calls for.
+    pub fn resume(&mut self, only: Option<TaskId>) -> Result<()> {
+        self.must_be_open()?;
+        for id in only.map_or(self.ids(), |id| id..id + 1) {
+            self.resume_task(id);
+        }
+        match only {
+            Some(id) if self.run(id).phase == Phase::Done => self.return_objections(id),
+            Some(_) => {}
+            None => {
+                for repo in 0..self.job.repos.len() {
+                    self.job.repos[repo].staging.fault = None;
+                    if self.job.repos[repo].staging.stage == Stage::Failed {
+                        self.restage(repo, "its checks are tried again");
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes up what a crash or a reboot interrupted, and retries nothing that failed by itself.
+    pub fn recover(&mut self) {
+        self.job.repos.iter_mut().for_each(|repo| repo.staging.fault = None);
+        for id in self.ids() {
+            let run = self.run(id);
+            if run.fault.is_some() || matches!(run.phase, Phase::Orphaned(_)) {
+                self.resume_task(id);
+            }
+        }
+    }
+
+    fn resume_task(&mut self, id: TaskId) {
+        let now = self.now;
+        let run = self.run(id);
+        let stalled = matches!(run.trouble, Some(Trouble::Stalled { .. }));
+        let how = match &mut run.phase {
+            _ if run.fault.take().is_some() => "its last step is tried again",
+            _ if run.void => return,
+            Phase::Waiting(wait) => return wait.next = now,
+            Phase::Orphaned(_) => {
+                self.enter(id, Phase::Pending);
+                "its agent is restarted"
+            }
+            Phase::Failed(why) => {
+                let text = format!("Your task had failed: {why}.\nIt is reopened: try again.");
+                (run.returns, run.refused) = (0, None);
+                if run.prompts > 0 {
+                    self.write(id, text);
+                }
+                self.enter(id, Phase::Pending);
+                "it is tried again"
+            }
+            Phase::Working if stalled && run.restarted => {
+                let text = "It stalled again after a restart. What should it do?";
+                self.raise(id, Need::Input, text.into());
+                "it stalled twice, and needs a person"
+            }
+            Phase::Working if stalled => {
+                run.restarted = true;
+                run.worker.iter_mut().for_each(|worker| worker.presence = Presence::Dismissed);
+                self.enter(id, Phase::Pending);
+                "its stalled agent is restarted"
+            }
+            _ => return,
+        };
+        self.log_command(self.about(id, EntryKind::TaskResumed).text(how));
+    }
+
+    /// Sends a finished task what the checks and the reviewers hold against the merged work.
+    fn return_objections(&mut self, id: TaskId) {
+        let task = &self.job.tasks[id];
+        let reviews = self.reviews(task.repo).into_iter().map(|(id, ..)| &self.job.tasks[id]);
+        let findings = reviews.filter_map(|review| {
+            let open = review.question().filter(|question| question.need == Need::Waiver)?;
+            Some(format!("{} found:\n{}", review.name, open.text))
+        });
+        let objections: Vec<_> =
+            self.job.repos[task.repo].failure().into_iter().chain(findings).collect();
+        if objections.is_empty() || !task.contributes() {
+            return;
+        }
+        let text = objections.join("\n\n");
+        self.log_command(self.about(id, EntryKind::TaskResumed).text(&text));
+        let next = "Put right what is yours to, and report `done` again.";
+        self.reopen(id, format!("Your work was accepted, but {text}\n\n{next}"));
+    }
+
+    /// Holds all checks back until the operator approves these commands.
+    pub fn propose(&mut self, commands: impl IntoIterator<Item = String>) {
+        self.job.progress.unapproved.extend(commands);
+    }
+
+    pub fn approve(&mut self, digest: &str) -> Result<()> {
+        if self.job.commands_digest().as_deref() != Some(digest) {
+            return Err(Error::refused("that is not the digest of commands that wait for approval")
+                .hint(format!("`gang job show {}` has the commands and their digest", self.job.id)));
+        }
+        let commands = std::mem::take(&mut self.job.progress.unapproved).join("\n");
+        self.log_command(Entry::new(EntryKind::CommandsApproved).text(commands));
+        Ok(())
+    }
+
+    pub fn validate(&mut self, review: bool) -> Result<()> {
+        self.must_be_open()?;
+        let mut work = self.job.tasks.iter().filter(|task| task.contributes());
+        if let Some(task) = work.find(|task| task.run.phase != Phase::Done) {
+            return Err(Error::refused(format!("the task {} is {}", task.name, task.state()))
+                .hint("a job is validated by itself once its last task is done"));
+        }
+        self.job.policy.review |= review;
+        (0..self.job.repos.len()).for_each(|repo| self.restage(repo, "it is validated again"));
+        Ok(())
+    }
+
+    pub fn restage(&mut self, repo: RepoId, why: &str) {
+        self.log_command(self.about_repo(repo, EntryKind::Restaging).text(why));
+        self.set_stage(repo, Stage::Merging);
+    }
+
+    pub fn cancel(&mut self, only: Option<TaskId>) -> Result<()> {
+        if self.job.progress.ending == Some(Ending::Cancelled) {
+            return Ok(());
+        }
+        self.must_be_open()?;
+        if let Some(id) = only {
+            self.log_command(self.about(id, EntryKind::Cancelled));
+        }
+        for id in only.map_or(self.ids(), |id| id..id + 1) {
+            if !self.job.tasks[id].has_ended() {
+                self.stop(id, "it was cancelled");
+            }
+            self.run(id).winding_down = false;
+        }
+        if only.is_none() {
+            self.finish(Ending::Cancelled, Entry::new(EntryKind::Cancelled));
+        }
+        Ok(())
+    }
+
+    /// Fails a task without waiting for its worker's turn to end.
+    pub(super) fn stop(&mut self, id: TaskId, why: &str) {
+        self.fail(id, why.to_owned());
+        self.run(id).winding_down = false;
+    }
+
+    fn finish(&mut self, ending: Ending, entry: Entry) {
+        for (seat, (prompts, time)) in self.job.effort() {
+            let text = format!("{seat}: {prompts} turn(s), {}", spell(time));
+            self.log(Entry::new(EntryKind::Effort).text(text));
+        }
+        self.log_command(entry);
+        self.job.progress.ending = Some(ending);
+    }
+
+    /// Refuses unless the job is ready and this is its digest.
+    pub fn begin_landing(&mut self, digest: &str) -> Result<()> {
+        let id = &self.job.id;
+        if self.job.landable()? != digest {
+            return Err(Error::refused(format!("that is not the digest of what job {id} has staged"))
+                .hint(format!("`gang job diff {id}` shows the change and its digest")));
+        }
+        self.job.progress.landing = true;
+        self.log_command(Entry::new(EntryKind::LandingStarted).text(digest));
+        Ok(())
+    }
+
+    pub fn moving(&mut self, repo: RepoId, moved: bool) {
+        self.job.repos[repo].staging.moved = moved;
+    }
+
+    pub fn pull_opened(&mut self, repo: RepoId, url: String) {
+        self.log(self.about_repo(repo, EntryKind::PullRequest).text(&url));
+        self.job.repos[repo].staging.pull_request = Some(url);
+    }
+
+    /// A landing that could not be wholly undone stays begun.
+    pub fn abandon_landing(&mut self, why: &str) {
+        self.job.progress.landing = self.job.repos.iter().any(|repo| repo.staging.moved);
+        self.log(Entry::new(EntryKind::LandingUndone).text(why));
+    }
+
+    pub fn landed(&mut self) {
+        self.job.progress.landing = false;
+        let digest = self.job.digest().unwrap_or_default();
+        self.finish(Ending::Landed, Entry::new(EntryKind::Landed).text(digest));
+    }
+
+    /// Without its worktrees a job can go no further.
+    pub fn begin_cleaning(&mut self) -> Result<()> {
+        self.job.must_be_over()?;
+        if self.job.state() == JobState::Landed { Ok(()) } else { self.cancel(None) }
+    }
+
+    pub fn cleaned(&mut self, discarded: &[String]) {
+        self.job.progress.cleaned = true;
+        let text = (!discarded.is_empty()).then(|| format!("discarded: {}", discarded.join("; ")));
+        self.log_command(Entry { text, ..Entry::new(EntryKind::Cleaned) });
+    }
+
+    /// The new coordinator is told of every present concern.
+    pub fn appoint(&mut self, coordinator: Coordinator) {
+        let text = match &coordinator {
+            Coordinator::Agent { name, .. } => name.as_str(),
+            Coordinator::Operator => "the operator",
+            Coordinator::Released => "released",
+        };
+        self.log_command(Entry::new(EntryKind::CoordinatorChanged).text(text));
+        self.job.progress.notices.clear();
+        if matches!(coordinator, Coordinator::Agent { .. }) {
+            self.job.progress.told.clear();
+        }
+        self.job.coordinator = coordinator;
+    }
+
+    pub fn rate(&mut self, rating: u8) -> Result<()> {
+        self.job.must_be_over()?;
+        self.job.progress.rating = Some(rating);
+        self.log_command(Entry::new(EntryKind::Rated).text(rating));
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! What a worker says about its task, and the answers that it gets.
+
+use super::{Engine, Seen};
+use crate::error::{Error, Result};
+use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::job::wake::Condition;
+use crate::model::job::{Need, Phase, Question, TaskId, TaskKind};
+use crate::model::time::Time;
+
+/// It is all kept in the job's record, which is rewritten at every step.
+const MAX_TEXT: usize = 64 << 10;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Report {
+    Done { summary: Option<String>, findings: Vec<String> },
+    Ask(String),
+    Block(String),
+    Fail(String),
+    Ack(String),
+    Wait { condition: Condition, deadline: Option<Time> },
+}
+
+impl Report {
+    fn size(&self) -> usize {
+        match self {
+            Self::Done { summary, findings } => summary.iter().chain(findings).map(String::len).sum(),
+            Self::Ask(text) | Self::Block(text) | Self::Fail(text) | Self::Ack(text) => text.len(),
+            Self::Wait { condition, .. } => condition.to_string().len(),
+        }
+    }
+}
+
+pub(super) fn check_size(bytes: usize) -> Result<()> {
+    if bytes <= MAX_TEXT {
+        return Ok(());
+    }
+    Err(Error::refused("the text is larger than 64 KiB").hint("put it in a file, and name that"))
+}
+
+impl Engine<'_> {
+    /// Returns what to tell the worker.
+    pub fn report(&mut self, id: TaskId, worker: Seen, report: Report) -> Result<&'static str> {
+        check_size(report.size())?;
+        // A worker can be quicker than the runner that started it.
+        if self.run(id).phase == Phase::Starting {
+            self.started(id, worker);
+        }
+        let task = &self.job.tasks[id];
+        let handed_in = matches!(task.run.phase, Phase::Committing | Phase::Checking { .. });
+        match report {
+            Report::Ack(question) => return self.acknowledge(id, &question),
+            Report::Done { .. } if handed_in || task.run.phase == Phase::Done => {
+                return Ok("already recorded; end your turn");
+            }
+            _ if handed_in || task.has_ended() || !task.is_prepared() => {
+                let what = if handed_in { "being checked" } else { task.state().as_str() };
+                return Err(Error::refused(format!("the task {} is {what}", task.name))
+                    .hint("end your turn; gang mails you if there is more to do"));
+            }
+            Report::Done { summary, findings } => self.hand_in(id, summary, findings)?,
+            Report::Ask(text) => self.ask(id, Need::Input, text)?,
+            Report::Block(text) => self.ask(id, Need::Obstacle, text)?,
+            Report::Fail(text) => {
+                self.log_command(self.about(id, EntryKind::Reported).text("fail").claim(&text));
+                self.fail(id, format!("its worker gave up: {text}"));
+            }
+            Report::Wait { condition, deadline } => self.wait(id, condition, deadline)?,
+        }
+        self.run(id).restarted = false;
+        Ok("recorded; end your turn, and gang mails you if there is more to do")
+    }
+
+    fn hand_in(&mut self, id: TaskId, summary: Option<String>, findings: Vec<String>) -> Result<()> {
+        let is_work = self.job.tasks[id].kind == TaskKind::Work;
+        if is_work && !findings.is_empty() {
+            return Err(Error::refused("only a review has findings").hint("use the summary"));
+        }
+        let reported = self.about(id, EntryKind::Reported).text("done");
+        self.log_command(Entry { claim: summary.clone(), ..reported });
+        self.run(id).summary = summary;
+        match is_work {
+            true => self.enter(id, Phase::Committing),
+            false => self.reviewed(id, findings),
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self, id: TaskId, need: Need, text: String) -> Result<()> {
+        match self.job.tasks[id].question() {
+            Some(open) if open.text == text => {}
+            Some(open) => {
+                return Err(Error::refused(format!("your question {} is still open", open.id))
+                    .hint("end your turn; the answer comes as mail"));
+            }
+            None => {
+                self.log_command(self.about(id, EntryKind::Asked).claim(&text));
+                self.raise(id, need, text);
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops the task until a person answers.
+    pub(super) fn raise(&mut self, id: TaskId, need: Need, text: String) {
+        let questions = &mut self.run(id).questions;
+        let name = format!("q{}", questions.len() + 1);
+        questions.push(Question { id: name, need, text, answer: None, acknowledged: false });
+        self.enter(id, Phase::Asking);
+    }
+
+    pub fn respond(&mut self, id: TaskId, answer: &str) -> Result<()> {
+        check_size(answer.len())?;
+        let (job, task) = (&self.job.id, &self.job.tasks[id]);
+        let Some(Question { id: name, need, .. }) = task.question().cloned() else {
+            let why = match task.run.questions.last() {
+                Some(last) if last.answer.is_some() => format!("{} has its answer", last.id),
+                _ => format!("it is {}", task.state()),
+            };
+            return Err(Error::refused(format!("{} has no open question: {why}", task.name))
+                .hint(format!("to tell it something more, use `gang job steer {job} TEXT`")));
+        };
+        let answered = self.about(id, EntryKind::Answered).text(format_args!("{name}: {answer}"));
+        self.log_command(answered);
+        for question in self.run(id).questions.iter_mut().filter(|question| question.id == name) {
+            (question.answer, question.acknowledged) = (Some(answer.into()), need == Need::Waiver);
+        }
+        if need == Need::Waiver {
+            self.end(id, Phase::Done);
+        } else {
+            let ack = format!("Act on it once, and confirm that with `gang task ack {name}`.");
+            self.hand_back(id, format!("The answer to {name}:\n\n{answer}\n\n{ack}"));
+        }
+        Ok(())
+    }
+
+    fn acknowledge(&mut self, id: TaskId, name: &str) -> Result<&'static str> {
+        let mut questions = self.run(id).questions.iter_mut();
+        let question = questions.find(|question| question.id == name && question.answer.is_some());
+        let question = question.ok_or_else(|| {
+            Error::refused(format!("there is no answer `{name}`"))
+                .hint("`gang task show` lists the answers")
+        })?;
+        if std::mem::replace(&mut question.acknowledged, true) {
+            return Ok("you had acknowledged it already; do not act on it again");
+        }
+        self.log_command(self.about(id, EntryKind::Acknowledged).text(name));
+        Ok("acknowledged")
+    }
+}

@@ -1,0 +1,330 @@
+//! The record of one job: a graph of tasks over some repositories, and how far each has come.
+
+pub mod engine;
+pub mod entry;
+pub mod intent;
+pub mod owns;
+pub mod plan;
+mod standing;
+mod task;
+pub mod wake;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+pub use self::standing::{Concern, JobState, Urgency};
+pub use self::task::*;
+use super::event::{Actor, FileRef};
+use super::id::{AgentName, HitchId, JobId, ObjectId, RepoName, TaskName, TeamName, Token};
+use super::text::{closest, sha256};
+use super::time::Time;
+use crate::error::{Error, Result};
+
+/// A position in [`Job::tasks`].
+pub type TaskId = usize;
+/// A position in [`Job::repos`].
+pub type RepoId = usize;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub log_id: Token,
+    pub team: TeamName,
+    pub created_at: Time,
+    pub charter: Charter,
+    pub policy: Policy,
+    pub repos: Vec<Repo>,
+    /// Only ever added to. Each comes after all that it depends on.
+    pub tasks: Vec<Task>,
+    pub coordinator: Coordinator,
+    pub progress: Progress,
+}
+
+/// What was asked for. It never changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Charter {
+    pub title: String,
+    /// The SHA-256 of the intent, which is kept in a file of its own.
+    pub intent: String,
+    pub project: String,
+    pub instructions: String,
+    /// The stage of a larger effort that this job is, in the dispatcher's words.
+    pub stage: Option<String>,
+    pub issue: Option<Issue>,
+    /// The SHA-256 of each attached file, by its name.
+    pub attachments: BTreeMap<String, String>,
+    pub probes: BTreeMap<String, String>,
+    /// What to ask a reviewer, by the name of the axis.
+    pub axes: BTreeMap<TaskName, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Issue {
+    pub number: u64,
+    pub url: String,
+    /// The repository whose pull request closes it.
+    pub repo: RepoName,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Policy {
+    /// For tasks that name none.
+    pub seat: Seat,
+    pub max_parallel: usize,
+    pub stall_after: std::time::Duration,
+    pub check_timeout: std::time::Duration,
+    pub unconfined: bool,
+    pub review: bool,
+}
+
+/// Who is told when the job needs something.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Coordinator {
+    Operator,
+    Agent { name: AgentName, hitch_id: HitchId },
+    Released,
+}
+
+impl Coordinator {
+    pub fn agent(&self) -> Option<&HitchId> {
+        if let Self::Agent { hitch_id, .. } = self { Some(hitch_id) } else { None }
+    }
+}
+
+impl From<Actor> for Coordinator {
+    fn from(actor: Actor) -> Self {
+        match actor {
+            Actor::Agent { name, hitch_id } => Self::Agent { name, hitch_id },
+            _ => Self::Operator,
+        }
+    }
+}
+
+/// All that changes while a job runs and belongs to no one task or repository.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The last number given out. One series orders every epoch and letter.
+    pub serial: u32,
+    /// How many runners have taken the job up.
+    pub runs: u32,
+    pub drained: bool,
+    pub steers: Vec<Steer>,
+    /// Commands that an agent proposed. No check runs until the operator has approved them.
+    pub unapproved: Vec<String>,
+    /// The keys of the present concerns, of which the coordinator has been told.
+    pub told: Vec<String>,
+    /// Mail that is still to go to the coordinator.
+    pub notices: Vec<(u32, String)>,
+    /// A landing has begun, so nothing else may change what was approved.
+    pub landing: bool,
+    pub ending: Option<Ending>,
+    pub cleaned: bool,
+    pub rating: Option<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steer {
+    pub id: String,
+    pub text: String,
+    pub revoked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Landed,
+    Cancelled,
+}
+
+/// A repository as it was at dispatch, and the job's result in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repo {
+    pub name: RepoName,
+    /// The user's own checkout.
+    pub path: PathBuf,
+    pub role: String,
+    pub instructions: String,
+    pub copy: Vec<String>,
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    /// The branch that the work starts from.
+    pub base: String,
+    /// The branch that it lands on: the same, or one that landing makes.
+    pub target: String,
+    /// Where the base branch was at dispatch.
+    pub origin: ObjectId,
+    pub staging: Staging,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Staging {
+    pub stage: Stage,
+    pub epoch: u32,
+    /// Why the last step broke. The step is taken again once this is cleared.
+    pub fault: Option<String>,
+    /// The Git directory of the bench: the worktree in which gang checks the base and the result.
+    pub bench: Option<PathBuf>,
+    pub baseline: Option<Vec<CheckRun>>,
+    pub staged: Option<Staged>,
+    pub results: Vec<CheckRun>,
+    /// Set before a landing moves the target, so that one cut short can still be undone.
+    pub moved: bool,
+    pub pull_request: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Work is still to come.
+    #[default]
+    Open,
+    Merging,
+    Checking,
+    Passed,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staged {
+    pub base: ObjectId,
+    pub commit: ObjectId,
+}
+
+/// One command that gang ran itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: String,
+    pub exit: Exit,
+    pub output: FileRef,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    /// As a shell reports it.
+    Status(i32),
+    TimedOut,
+}
+
+impl Exit {
+    pub fn passed(self) -> bool {
+        self == Self::Status(0)
+    }
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Status(0) => f.write_str("passed"),
+            Self::Status(code) => write!(f, "failed with status {code}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}
+
+impl Repo {
+    /// What there is to land, unless the job changed nothing here.
+    pub fn change(&self) -> Option<&Staged> {
+        self.staging.staged.as_ref().filter(|staged| staged.commit != staged.base)
+    }
+}
+
+impl Job {
+    pub fn task_named(&self, name: &TaskName) -> Result<TaskId> {
+        self.tasks.iter().position(|task| task.name == *name).ok_or_else(|| {
+            let names = self.tasks.iter().map(|task| task.name.as_str());
+            let nearest = closest(name.as_str(), names).unwrap_or_default();
+            Error::refused(format!("job {} has no task named `{name}`", self.id))
+                .hint(format!("did you mean `{nearest}`? `gang job show {}` lists them", self.id))
+        })
+    }
+
+    pub fn agent_name(&self, task: TaskId) -> AgentName {
+        AgentName::of_task(&self.id, &self.tasks[task].name)
+    }
+
+    pub fn branch(&self, task: TaskId) -> String {
+        format!("gang/{}/{}", self.id, self.tasks[task].name)
+    }
+
+    /// No task's name starts with an underscore.
+    pub fn staging_branch(&self, repo: RepoId) -> String {
+        format!("gang/{}/_staged-{}", self.id, self.repos[repo].name)
+    }
+
+    /// The branch on the remote that a pull request comes from.
+    pub fn pull_branch(&self, repo: RepoId) -> String {
+        let Repo { name, base, target, .. } = &self.repos[repo];
+        if target == base { format!("gang/{}-{name}", self.id) } else { target.clone() }
+    }
+
+    /// The tasks whose commits make up the result in this repository, in graph order.
+    pub fn work_in(&self, repo: RepoId) -> impl Iterator<Item = TaskId> {
+        let contributes = move |task: &Task| task.repo == repo && task.contributes();
+        (0..self.tasks.len()).filter(move |&id| contributes(&self.tasks[id]))
+    }
+
+    /// Everything that `task` comes after, however indirectly, in graph order.
+    pub fn ancestors(&self, task: TaskId) -> Vec<TaskId> {
+        let mut found = vec![false; task + 1];
+        found[task] = true;
+        for id in (0..=task).rev() {
+            if found[id] {
+                self.tasks[id].after.iter().for_each(|&parent| found[parent] = true);
+            }
+        }
+        (0..task).filter(|&id| found[id]).collect()
+    }
+
+    /// The tasks whose commits this one's worktree starts with.
+    pub fn foundation(&self, task: TaskId) -> Vec<TaskId> {
+        let repo = self.tasks[task].repo;
+        let mut ancestors = self.ancestors(task);
+        ancestors.retain(|&id| self.tasks[id].repo == repo && self.tasks[id].contributes());
+        ancestors
+    }
+
+    /// The repository's checks and those of these tasks, each once.
+    pub fn checks(&self, repo: RepoId, tasks: impl IntoIterator<Item = TaskId>) -> Vec<&str> {
+        let own = tasks.into_iter().flat_map(|id| &self.tasks[id].checks);
+        let all = self.repos[repo].checks.iter().chain(own).map(String::as_str);
+        all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Names exactly what a landing would do. Absent until every repository is staged.
+    pub fn digest(&self) -> Option<String> {
+        let line = |repo: &Repo| {
+            let current = !matches!(repo.staging.stage, Stage::Open | Stage::Merging);
+            let Staged { base, commit } = repo.staging.staged.as_ref().filter(|_| current)?;
+            Some(format!("{} {} {base} {commit}\n", repo.name, repo.target))
+        };
+        self.repos.iter().map(line).collect::<Option<String>>().map(sha256)
+    }
+
+    /// Names the commands that wait for the operator's approval.
+    pub fn commands_digest(&self) -> Option<String> {
+        let commands = &self.progress.unapproved;
+        (!commands.is_empty()).then(|| sha256(commands.join("\0")))
+    }
+
+    pub fn steers(&self) -> impl Iterator<Item = &Steer> {
+        self.progress.steers.iter().filter(|steer| !steer.revoked)
+    }
+
+    /// Prompts submitted and time worked, for each seat.
+    pub fn effort(&self) -> BTreeMap<String, (u32, TimeDelta)> {
+        let mut seats = BTreeMap::<_, (u32, TimeDelta)>::new();
+        for task in self.tasks.iter().filter(|task| task.run.prompts > 0) {
+            let (prompts, time) = seats.entry(task.seat.to_string()).or_default();
+            *prompts += task.run.prompts;
+            *time += TimeDelta::milliseconds(task.run.worked_ms);
+        }
+        seats
+    }
+}

@@ -1,0 +1,205 @@
+//! Where a job stands as a whole, and what it needs from a person.
+
+use serde::Serialize;
+
+use super::{Ending, Job, Need, Phase, Repo, Stage, Task, TaskId, TaskState, Trouble};
+use crate::error::{Error, Result};
+use crate::model::id::TaskName;
+use crate::model::time::rfc3339;
+use crate::model::words;
+
+words! {
+    pub enum JobState {
+        Running = "running",
+        Attention = "attention",
+        Paused = "paused",
+        Ready = "ready",
+        Landed = "landed",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+impl JobState {
+    /// Whether the job has work left that needs a runner.
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Running | Self::Attention | Self::Paused)
+    }
+}
+
+words! {
+    pub enum Urgency {
+        /// Work is held up until a person acts.
+        Needed = "needed",
+        Failure = "failure",
+        News = "news",
+    }
+}
+
+/// Something that the coordinator should know, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Concern {
+    pub urgency: Urgency,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskName>,
+    pub text: String,
+    pub remedy: String,
+}
+
+impl std::fmt::Display for Concern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.task.iter().try_for_each(|task| write!(f, "{task} "))?;
+        write!(f, "{}\n  next: {}", self.text.trim_end(), self.remedy)
+    }
+}
+
+impl Concern {
+    pub fn new(urgency: Urgency, text: String, remedy: String) -> Self {
+        Self { urgency, task: None, text, remedy }
+    }
+}
+
+impl Job {
+    pub fn state(&self) -> JobState {
+        let problems = self.problems();
+        let has = |urgency| problems.iter().any(|problem| problem.urgency == urgency);
+        let busy = |task: &Task| matches!(task.state(), TaskState::InProgress | TaskState::Waiting);
+        let staging = |repo: &Repo| {
+            matches!(repo.staging.stage, Stage::Merging | Stage::Checking)
+                && repo.staging.fault.is_none()
+        };
+        match self.progress.ending {
+            Some(Ending::Landed) => JobState::Landed,
+            Some(Ending::Cancelled) => JobState::Cancelled,
+            None if has(Urgency::Needed) => JobState::Attention,
+            None if self.tasks.iter().any(busy) || self.repos.iter().any(staging) => {
+                JobState::Running
+            }
+            // With nothing running, only a drain can keep a task from its slot.
+            None if (0..self.tasks.len()).any(|id| self.is_startable(id)) => JobState::Paused,
+            None if has(Urgency::Failure) => JobState::Failed,
+            None if self.repos.iter().all(|repo| repo.staging.stage == Stage::Passed) => {
+                JobState::Ready
+            }
+            None => JobState::Running,
+        }
+    }
+
+    pub fn must_be_over(&self) -> Result<()> {
+        let (id, state) = (&self.id, self.state());
+        if !state.is_under_way() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("job {id} is not over: its state is {state}"))
+            .hint(format!("wait for it with `gang job watch {id}`, or stop it with `gang job cancel {id}`")))
+    }
+
+    /// The digest to approve, or why there is nothing to land.
+    pub fn landable(&self) -> Result<String> {
+        let (id, state) = (&self.id, self.state());
+        self.digest().filter(|_| state == JobState::Ready).ok_or_else(|| {
+            Error::refused(format!("job {id} is not ready to land: its state is {state}"))
+                .hint(format!("`gang job show {id}` says more"))
+        })
+    }
+
+    pub(super) fn is_startable(&self, id: TaskId) -> bool {
+        let task = &self.tasks[id];
+        let done = |&parent: &TaskId| self.tasks[parent].run.phase == Phase::Done;
+        task.state() == TaskState::Pending
+            && (task.run.checkout.is_some() || task.after.iter().all(done))
+    }
+
+    pub fn concerns(&self) -> Vec<Concern> {
+        let id = &self.id;
+        let news = match (self.state(), self.digest()) {
+            (JobState::Landed | JobState::Cancelled, _) => return Vec::new(),
+            (JobState::Ready, Some(digest)) => Some((
+                "the work is staged and checked".to_owned(),
+                format!("`gang job diff {id}`; the operator lands it with `gang job land {id} --approve {digest}`"),
+            )),
+            (JobState::Paused, _) => {
+                Some(("a drain holds its tasks back".into(), "`gang drain --clear`".into()))
+            }
+            _ => None,
+        };
+        let news = news.map(|(text, remedy)| Concern::new(Urgency::News, text, remedy));
+        self.problems().into_iter().chain(news).collect()
+    }
+
+    fn problems(&self) -> Vec<Concern> {
+        let approval = self.commands_digest().map(|digest| {
+            let commands = self.progress.unapproved.join("\n    ");
+            Concern::new(
+                Urgency::Needed,
+                format!("an agent proposed these checks, which need approval:\n    {commands}"),
+                format!("the operator runs `gang job resume {} --approve {digest}`", self.id),
+            )
+        });
+        let tasks = (0..self.tasks.len()).filter_map(|id| self.task_problem(id));
+        let repos = self.repos.iter().filter_map(|repo| self.repo_problem(repo));
+        approval.into_iter().chain(tasks).chain(repos).collect()
+    }
+
+    fn task_problem(&self, id: TaskId) -> Option<Concern> {
+        use Urgency::{Failure, Needed, News};
+        let task = &self.tasks[id];
+        let (job, name, run) = (&self.id, &task.name, &task.run);
+        let resume = || format!("`gang job resume {job} {name}`");
+        let respond = || format!("`gang job respond {job} {name} TEXT`");
+        let attach = || format!("`gang attach {}`", self.agent_name(id));
+        let (urgency, text, remedy) = match (&run.phase, &run.fault, &run.trouble) {
+            _ if run.void => return None,
+            (Phase::Done, Some(why), _) => (News, format!("is done, but: {why}"), resume()),
+            (Phase::Failed(why), ..) | (_, Some(why), _) => {
+                (Failure, format!("failed: {why}"), resume())
+            }
+            (Phase::Orphaned(why), ..) => (Needed, format!("lost its agent: {why}"), resume()),
+            (_, _, Some(Trouble::Dialog(why))) => (Needed, format!("is held up: {why}"), attach()),
+            (_, _, Some(Trouble::Stalled { since })) => (
+                Needed,
+                format!("is stalled, with no progress since {}", rfc3339(*since)),
+                format!("look with {}, or restart it with {}", attach(), resume()),
+            ),
+            _ => task.question().map(|question| match question.need {
+                Need::Input => (Needed, format!("asks: {}", question.text), respond()),
+                Need::Obstacle => (Needed, format!("is blocked: {}", question.text), respond()),
+                Need::Waiver => (
+                    Needed,
+                    format!("found:\n{}", question.text),
+                    format!(
+                        "send them to a task with `gang job resume {job} TASK`, or waive them with {}",
+                        respond()
+                    ),
+                ),
+            })?,
+        };
+        Some(Concern { urgency, task: Some(name.clone()), text, remedy })
+    }
+
+    fn repo_problem(&self, repo: &Repo) -> Option<Concern> {
+        let (job, name) = (&self.id, &repo.name);
+        let (text, remedy) = match (&repo.staging.fault, repo.failure()) {
+            (Some(fault), _) => {
+                (format!("{name} cannot be staged: {fault}"), format!("`gang job resume {job}`"))
+            }
+            (None, failure) => (
+                failure?,
+                format!(
+                    "send it to a task with `gang job resume {job} TASK`, \
+                     or check again with `gang job validate {job}`"
+                ),
+            ),
+        };
+        Some(Concern::new(Urgency::Failure, text, remedy))
+    }
+}
+
+impl Repo {
+    /// How the staged commit failed its checks.
+    pub(super) fn failure(&self) -> Option<String> {
+        let run = self.staging.results.last().filter(|_| self.staging.stage == Stage::Failed)?;
+        let (name, output) = (&self.name, run.output.path.display());
+        Some(format!("on the merged work in {name}, `{}` {}; see {output}", run.command, run.exit))
+    }
+}

@@ -1,0 +1,78 @@
+//! What the team knows of a job's workers, in the engine's terms.
+
+use super::Docket;
+use crate::error::Result;
+use crate::model::agent::{Activity, Agent, Rule};
+use crate::model::job::engine::{Engine, Facts, Seen};
+use crate::model::job::{Conversation, Job, Run, TaskId};
+use crate::model::mail::Receipt;
+use crate::os::process;
+use crate::team::Team;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Look {
+    /// Hooks and the watchdog keep a record current, so tmux is asked only if its process is gone.
+    Cheap,
+    Thorough,
+}
+
+pub(super) fn seen(agent: &Agent) -> Seen {
+    let Agent { live, verdict, boot, .. } = agent;
+    let signs = [live.last_hook.map(|(_, at)| at), live.stillness.as_ref().map(|it| it.since)];
+    let at_dialog = verdict.activity == Activity::Blocked && verdict.basis.rule != Rule::TurnFailure;
+    // A conversation that never got its assignment is not worth resuming.
+    let session = agent.session.clone().filter(|_| boot.opened == Receipt::Delivered);
+    Seen {
+        id: agent.id.clone(),
+        lost: (!agent.is_running())
+            .then(|| agent.failure.clone().unwrap_or_else(|| format!("it is {}", agent.status))),
+        opener: boot.opener.clone(),
+        conversation: session.map(|it| Conversation { id: it.id, transcript: it.transcript }),
+        active_at: signs.into_iter().flatten().max().unwrap_or(agent.created_at),
+        dialog: verdict.reason.clone().filter(|_| at_dialog),
+    }
+}
+
+/// The record, brought up to date if it may be stale.
+pub(super) fn refresh(team: &Team, agent: Agent, look: Look) -> Result<Agent> {
+    let alive = agent.pane.as_ref().and_then(process::of_pane).is_some_and(process::is_alive);
+    if !agent.is_running() || alive && look == Look::Cheap {
+        return Ok(agent);
+    }
+    Ok(team.status(agent.clone())?.agent.unwrap_or(agent))
+}
+
+fn facts(team: &Team, run: &Run, look: Look) -> Result<Facts> {
+    let mut facts = Facts::default();
+    if let Some(worker) = &run.worker
+        && let Some(agent) = team.registered(&worker.id)?
+    {
+        facts.agent = Some(seen(&refresh(team, agent, look)?));
+    }
+    for id in run.letters.iter().filter_map(|letter| letter.message.as_ref()) {
+        facts.receipts.extend(team.settled(id)?.map(|outcome| (outcome.id, outcome.receipt)));
+    }
+    Ok(facts)
+}
+
+impl Docket {
+    pub(super) fn observe(&self, engine: &mut Engine, look: Look) -> Result<()> {
+        let team = self.team()?;
+        for id in 0..engine.job.tasks.len() {
+            let run = &engine.job.tasks[id].run;
+            match team.as_ref().map(|team| facts(team, run, look)).transpose() {
+                Ok(facts) => engine.observe(id, facts.unwrap_or_default()),
+                // One unreadable record is that task's trouble, and the others work on.
+                Err(error) if error.damaged => engine.unobservable(id, &error),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether this agent was hitched for the task, whatever the job's record says so far.
+    pub(super) fn is_for(&self, job: &Job, task: TaskId, agent: &Agent) -> bool {
+        let worktree = self.worktree_path(job, task).canonicalize();
+        agent.name == job.agent_name(task) && worktree.is_ok_and(|dir| dir == agent.profile.dir)
+    }
+}

@@ -1,0 +1,85 @@
+//! Draining: letting the workers that there are finish, and starting no more.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+use crate::model::id::ProjectName;
+use crate::model::job::TaskState;
+use crate::store::Drain;
+use crate::team::{Caller, Settings};
+use crate::work::Docket;
+use crate::work::project::Project;
+
+const POLL: Duration = Duration::from_millis(200);
+
+pub fn begin(settings: &Settings, project: Option<&ProjectName>) -> Result<()> {
+    change(settings, |drain| {
+        match project {
+            Some(name) => drop(drain.projects.insert(known(settings, name)?)),
+            None => drain.everywhere = true,
+        }
+        Ok(())
+    })
+}
+
+pub fn clear(settings: &Settings, project: Option<&ProjectName>) -> Result<()> {
+    change(settings, |drain| match project {
+        None => {
+            *drain = Drain::default();
+            Ok(())
+        }
+        Some(_) if drain.everywhere => {
+            Err(Error::refused("every project is drained").hint("leave out --project to end that"))
+        }
+        Some(name) if drain.projects.remove(name) => Ok(()),
+        Some(name) => known(settings, name).map(drop),
+    })
+}
+
+/// A project with no file is known by its jobs, or from inside its repository.
+fn known(settings: &Settings, name: &ProjectName) -> Result<ProjectName> {
+    let (jobs, _) = super::jobs(settings)?;
+    if !jobs.iter().any(|job| job.project == name.as_str()) {
+        Project::select(settings, Some(name))?;
+    }
+    Ok(name.clone())
+}
+
+fn change(settings: &Settings, change: impl FnOnce(&mut Drain) -> Result<()>) -> Result<()> {
+    Caller::of(settings)?.must_lead("drain")?;
+    let lock = settings.root.lock_jobs()?;
+    let mut drain = settings.root.drain()?;
+    change(&mut drain)?;
+    settings.root.save_drain(&drain)?;
+    drop(lock);
+    // So that each job shows its new state by the time that this returns.
+    for job in super::jobs(settings)?.0.iter().filter(|job| job.state.is_under_way()) {
+        Docket::open(settings, &job.id)?.update(None, |_| Ok(()))?;
+    }
+    Ok(())
+}
+
+/// The tasks that are at work, as `JOB/TASK`.
+pub fn remaining(settings: &Settings, project: Option<&ProjectName>) -> Result<Vec<String>> {
+    let (jobs, damaged) = super::jobs(settings)?;
+    damaged.into_iter().try_for_each(Err)?;
+    let jobs = jobs.iter().filter(|job| project.is_none_or(|name| job.project == name.as_str()));
+    let tasks = jobs.flat_map(|job| job.tasks.iter().map(move |task| (job, task)));
+    let working = tasks.filter(|(_, task)| task.state == TaskState::InProgress);
+    Ok(working.map(|(job, task)| format!("{}/{}", job.id, task.name)).collect())
+}
+
+pub fn wait(settings: &Settings, project: Option<&ProjectName>, patience: Duration) -> Result<()> {
+    let start = Instant::now();
+    loop {
+        let left = remaining(settings, project)?;
+        if left.is_empty() {
+            return Ok(());
+        } else if start.elapsed() >= patience {
+            return Err(Error::unknown(format!("still at work: {}", left.join(", ")))
+                .hint("the drain stands, and nobody was stopped; wait again, or `gang job cancel`"));
+        }
+        thread::sleep(POLL);
+    }
+}

@@ -1,0 +1,95 @@
+//! The calling agent's own task.
+
+use chrono::{Local, Utc};
+
+use super::Docket;
+use super::agents::seen;
+use crate::error::{Error, Result};
+use crate::model::agent::Agent;
+use crate::model::event::Actor;
+use crate::model::job::engine::Report;
+use crate::model::job::wake::Condition;
+use crate::model::job::{Job, Phase, Presence, TaskId};
+use crate::model::time::When;
+use crate::team::Settings;
+
+pub struct Assignment<'a> {
+    docket: Docket,
+    task: TaskId,
+    agent: &'a Agent,
+}
+
+/// A wake condition as a worker gives it.
+#[derive(Default)]
+pub struct WaitFor {
+    pub until: Option<When>,
+    /// `JOB/TASK`, or a task of the same job.
+    pub task: Option<String>,
+    pub github_run: Option<u64>,
+    pub check_name: Option<String>,
+    pub probe: Option<String>,
+    pub deadline: Option<When>,
+}
+
+impl<'a> Assignment<'a> {
+    /// An agent's directory says which task it would be for, and the job whether it is.
+    pub fn of(settings: &Settings, agent: Option<&'a Agent>) -> Result<Self> {
+        let refused = || {
+            Error::refused("only the worker of a job's task can do this")
+                .hint("`gang job list` shows the jobs, and `gang job respond` answers a worker")
+        };
+        let agent = agent.ok_or_else(refused)?;
+        let mut names = agent.profile.dir.iter().rev().filter_map(|name| name.to_str());
+        let (task, job) = names.next().zip(names.next()).ok_or_else(refused)?;
+        let (task, job) = task.parse().ok().zip(job.parse().ok()).ok_or_else(refused)?;
+        let job = settings.root.job(&job).load()?.ok_or_else(refused)?;
+        let assignment = Self { docket: Docket::of(settings, &job)?, task: job.task_named(&task)?, agent };
+        assignment.is_held(&job).then_some(assignment).ok_or_else(refused)
+    }
+
+    fn is_held(&self, job: &Job) -> bool {
+        let run = &job.tasks[self.task].run;
+        match &run.worker {
+            Some(worker) if worker.id == self.agent.id => worker.presence != Presence::Dismissed,
+            _ => run.phase == Phase::Starting && self.docket.is_for(job, self.task, self.agent),
+        }
+    }
+
+    /// Returns at once, with what to tell the worker.
+    pub fn report(&self, report: Report) -> Result<&'static str> {
+        let actor = Actor::Agent { name: self.agent.name.clone(), hitch_id: self.agent.id.clone() };
+        let reported = self.docket.update(Some(actor), |engine| match self.is_held(engine.job) {
+            true => engine.report(self.task, seen(self.agent), report),
+            false => Err(Error::refused("the task has been given to another agent")),
+        });
+        reported.map(|(reply, _)| reply)
+    }
+
+    pub fn wait(&self, wait: WaitFor) -> Result<&'static str> {
+        let resolve = |when: When| when.resolve(Utc::now(), &Local);
+        let condition = match (wait.until, wait.task, wait.github_run, wait.check_name, wait.probe) {
+            (Some(until), None, None, None, None) => Condition::Until(resolve(until)),
+            (None, Some(task), None, None, None) => self.other_task(&task)?,
+            (None, None, Some(run), Some(name), None) => Condition::Check { run, name },
+            (None, None, None, None, Some(probe)) => Condition::Probe(probe),
+            _ => {
+                let choices = "a time, a task, a GitHub run with a check's name, or a probe";
+                return Err(Error::usage(format!("give one condition: {choices}")));
+            }
+        };
+        self.report(Report::Wait { condition, deadline: wait.deadline.map(resolve) })
+    }
+
+    fn other_task(&self, text: &str) -> Result<Condition> {
+        let (job, task) = text.split_once('/').unwrap_or((self.docket.id.as_str(), text));
+        let (job, task) = (job.parse().map_err(Error::usage)?, task.parse().map_err(Error::usage)?);
+        Docket::open(&self.docket.settings, &job)?.load()?.task_named(&task)?;
+        Ok(Condition::Task { job, task })
+    }
+
+    pub fn show(&self) -> Result<String> {
+        let job = self.docket.load()?;
+        let state = job.tasks[self.task].state();
+        Ok(format!("{}\n\nThe task is {state}.", self.docket.dossier(&job, self.task)?))
+    }
+}
