@@ -44,6 +44,13 @@ impl Console {
         self.attempt(|out| writeln!(out, "{line}"))
     }
 
+    /// Lines that quote an agent or a repository, which may hold anything.
+    pub fn prose(&mut self, text: impl Display) -> Result<()> {
+        self.line(
+            text.to_string().replace(|c| !"\n\t".contains(c) && is_unprintable(c), "\u{fffd}"),
+        )
+    }
+
     pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.line(serde_json::to_string(value).context("encode the output")?)
     }

@@ -92,7 +92,7 @@ impl Log {
         };
         let log = LogReader::open(path)?;
         if self.verify {
-            return verify(&settings, &log, &mut shell.out);
+            return shell.out.line(verify(&settings, &log)?);
         }
         let bell = live.filter(|_| self.follow).map(|live| live.bells.listen()).transpose()?;
         let start = if self.all { 0 } else { log.tail(self.limit, |line| self.picks(line))? };
@@ -189,7 +189,7 @@ fn event_in(line: &[u8]) -> Option<(Entry<'_>, &[u8])> {
     read(0).or_else(|| read(line.windows(START.len()).rposition(|window| window == START)?))
 }
 
-fn verify(settings: &Settings, log: &LogReader, out: &mut Console) -> Result<()> {
+pub(super) fn verify(settings: &Settings, log: &LogReader) -> Result<String> {
     let path = log.path.display();
     // The heads come first: a live log only grows past them.
     let heads = settings.root.heads_of(log)?;
@@ -204,5 +204,5 @@ fn verify(settings: &Settings, log: &LogReader, out: &mut Console) -> Result<()>
     } else if heads.is_empty() {
         console::warn("this state root has no head for the log, so a cut end would not show");
     }
-    out.line(format_args!("verified {} events", report.events))
+    Ok(format!("verified {} events", report.events))
 }

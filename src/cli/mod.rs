@@ -5,19 +5,23 @@ mod console;
 mod control;
 mod demo;
 mod discover;
+mod dispatch;
 mod evidence;
 mod flags;
 mod gauges;
 mod inspect;
 mod internal;
+mod job;
 mod log;
 mod mail;
 mod outside;
 mod peers;
+mod project;
 mod renew;
 mod senders;
 mod start;
 mod upgrade;
+mod task;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -73,6 +77,14 @@ enum Command {
     Drop(control::Drop),
     Down(control::Down),
     Demo(demo::Demo),
+    Dispatch(dispatch::Dispatch),
+    #[command(subcommand)]
+    Job(job::Job),
+    #[command(subcommand)]
+    Task(task::Task),
+    #[command(subcommand)]
+    Project(project::Project),
+    Drain(dispatch::Drain),
     Queue(mail::Queue),
     Receipt(mail::Receipt),
     Wait(control::Wait),
@@ -122,6 +134,8 @@ enum Command {
     Launch(internal::Launch),
     #[command(hide = true)]
     Courier(internal::Courier),
+    #[command(hide = true)]
+    Runner(job::Runner),
     #[command(hide = true)]
     Sim(crate::sim::Args),
 }
@@ -191,6 +205,11 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Drop(args) => args.run(shell),
         Command::Down(args) => args.run(shell),
         Command::Demo(args) => args.run(shell),
+        Command::Dispatch(args) => args.run(shell),
+        Command::Job(args) => args.run(shell),
+        Command::Task(args) => args.run(shell),
+        Command::Project(args) => args.run(shell),
+        Command::Drain(args) => args.run(shell),
         Command::Queue(args) => args.run(shell),
         Command::Receipt(args) => args.run(shell),
         Command::Wait(args) => args.run(shell),
@@ -231,6 +250,7 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         }
         Command::Launch(args) => args.run(),
         Command::Courier(args) => args.run(shell),
+        Command::Runner(args) => args.run(shell),
         Command::Sim(args) => crate::sim::run(args),
     }
 }

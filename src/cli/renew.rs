@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::id::AgentName;
 use crate::model::text::title;
 use crate::team::{Renewed, Restored, Team};
+use crate::work;
 
 /// Compact an agent's context once it is idle, then give it a note to resume from
 ///
@@ -138,7 +139,8 @@ pub struct Restore {
 
 impl Restore {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let restored = Team::restore(&shell.settings()?, &self.names)?;
+        let settings = shell.settings()?;
+        let restored = Team::restore(&settings, &self.names)?;
         if restored.is_empty() {
             console::say("no agent needs restoring");
         }
@@ -152,6 +154,16 @@ impl Restore {
                 }
                 Err(error) => faults.push(Error {
                     message: format!("{name} cannot be restored: {}", error.message),
+                    ..error
+                }),
+            }
+        }
+        let jobs = if self.names.is_empty() { work::recover(&settings)? } else { Vec::new() };
+        for (job, outcome) in jobs {
+            match outcome {
+                Ok(()) => shell.out.line(format_args!("job {job}\tresumed"))?,
+                Err(error) => faults.push(Error {
+                    message: format!("job {job} cannot be resumed: {}", error.message),
                     ..error
                 }),
             }

@@ -331,7 +331,7 @@ impl Tools {
     }
 }
 
-#[tool_handler(name = "gang", instructions = "Mail and manage your teammates.")]
+#[tool_handler(router = (Self::tool_router() + Self::task_router()), name = "gang", instructions = "Mail and manage your teammates.")]
 impl ServerHandler for Tools {}
 
 impl Tools {
@@ -340,7 +340,7 @@ impl Tools {
     }
 
     /// Each call starts from the stored state, exactly as a command does.
-    async fn call(
+    pub(super) async fn call(
         &self,
         tool: impl FnOnce(&Team, &Agent) -> Result<Value> + Send + 'static,
     ) -> CallToolResult {
@@ -357,6 +357,6 @@ fn receipt(report: &Report) -> Result<Value> {
     report.check().map(|()| json!(report))
 }
 
-fn optional<T: FromStr<Err = String>>(text: Option<String>) -> Result<Option<T>> {
+pub(super) fn optional<T: FromStr<Err = String>>(text: Option<String>) -> Result<Option<T>> {
     text.as_deref().map(parse).transpose()
 }

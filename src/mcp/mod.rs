@@ -6,6 +6,7 @@
 mod agent;
 mod call;
 pub mod outside;
+mod task;
 
 use std::ffi::OsStr;
 

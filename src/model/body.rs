@@ -51,6 +51,12 @@ impl Body {
     }
 }
 
+impl From<Body> for String {
+    fn from(body: Body) -> Self {
+        body.text
+    }
+}
+
 pub fn too_large() -> Error {
     Error::refused("the message is larger than 1 MiB")
         .hint("put the text in a file and send the file's path")

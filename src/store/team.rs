@@ -15,8 +15,8 @@ use super::ledger::Ledger;
 use super::lock::Lock;
 use super::log::Log;
 use crate::error::{Error, Result};
-use crate::model::guest::GuestKind;
 use crate::model::agent::{Agent, Pane};
+use crate::model::guest::GuestKind;
 use crate::model::id::{AgentName, HitchId, MessageId, Token};
 use crate::model::mail::Outcome;
 use crate::model::time::Time;
@@ -233,7 +233,10 @@ impl TeamDir {
 
     pub fn windows(&self) -> Result<Vec<Pane>> {
         let dir = self.path.join("windows");
-        file::list(&dir)?.iter().filter_map(|name| file::load(&dir.join(name)).transpose()).collect()
+        file::list(&dir)?
+            .iter()
+            .filter_map(|name| file::load(&dir.join(name)).transpose())
+            .collect()
     }
 
     pub fn watchdog_bells(&self) -> Bells {

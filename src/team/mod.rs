@@ -177,13 +177,13 @@ impl<'a> Team<'a> {
     }
 
     /// `None` if the agent has been dropped.
-    pub fn registered(&self, id: &HitchId) -> Result<Option<Agent>> {
+    pub fn on_record(&self, id: &HitchId) -> Result<Option<Agent>> {
         self.dir.agent(id).load()
     }
 
     /// `None` if the name is free.
     pub fn holder(&self, name: &AgentName) -> Result<Option<Agent>> {
-        self.dir.resolve(name)?.map_or(Ok(None), |id| self.registered(&id))
+        self.dir.resolve(name)?.map_or(Ok(None), |id| self.on_record(&id))
     }
 
     /// An agent by its name or its hitch ID.

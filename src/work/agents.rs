@@ -19,7 +19,8 @@ pub(super) enum Look {
 pub(super) fn seen(agent: &Agent) -> Seen {
     let Agent { live, verdict, boot, .. } = agent;
     let signs = [live.last_hook.map(|(_, at)| at), live.stillness.as_ref().map(|it| it.since)];
-    let at_dialog = verdict.activity == Activity::Blocked && verdict.basis.rule != Rule::TurnFailure;
+    let at_dialog =
+        verdict.activity == Activity::Blocked && verdict.basis.rule != Rule::TurnFailure;
     // A conversation that never got its assignment is not worth resuming.
     let session = agent.session.clone().filter(|_| boot.opened == Receipt::Delivered);
     Seen {
@@ -45,7 +46,7 @@ pub(super) fn refresh(team: &Team, agent: Agent, look: Look) -> Result<Agent> {
 fn facts(team: &Team, run: &Run, look: Look) -> Result<Facts> {
     let mut facts = Facts::default();
     if let Some(worker) = &run.worker
-        && let Some(agent) = team.registered(&worker.id)?
+        && let Some(agent) = team.on_record(&worker.id)?
     {
         facts.agent = Some(seen(&refresh(team, agent, look)?));
     }

@@ -43,7 +43,10 @@ impl Docket {
         text.say(format!(
             "# Task {} of job {}{stage}\n\n\
              Your directory is a worktree of the repo {}{role}, on the branch {}.",
-            task.name, job.id, repo.name, job.branch(id)
+            task.name,
+            job.id,
+            repo.name,
+            job.branch(id)
         ));
         match (&task.kind, &repo.staging.staged) {
             (TaskKind::Review { axis, commit }, Some(Staged { base, .. })) => text.say(format!(
@@ -81,7 +84,8 @@ impl Docket {
             format!("{}, {place}. It says: {}", other.name, excerpt(summary, SUMMARY_CHARS))
         };
         text.list("Finished before you:", task.after.iter().map(parent));
-        let contract = |&other: &TaskId| format!("{}: {}", job.tasks[other].name, job.tasks[other].brief);
+        let contract =
+            |&other: &TaskId| format!("{}: {}", job.tasks[other].name, job.tasks[other].brief);
         text.list("Other tasks, which yours must fit:", task.contracts.iter().map(contract));
     }
 
@@ -116,11 +120,7 @@ pub(super) fn reopener(job: &Job, id: TaskId) -> String {
         task.name, job.id
     ));
     text.list("Lasting constraints:", steers(job));
-    let open = task.run.questions.iter().filter(|it| it.answer.is_some() && !it.acknowledged);
-    text.list(
-        "You have not acknowledged these answers. Act on each unless you already have:",
-        open.map(|question| question.id.clone()),
-    );
+    text.say(task.run.reminder().unwrap_or_default());
     letters(job, id).for_each(|letter| text.say(letter));
     text.finish()
 }

@@ -22,7 +22,8 @@ impl Docket {
     /// It removes everything or nothing, and keeps the job's records. Returns what was discarded.
     pub fn clean(&self, discard: bool) -> Result<Vec<String>> {
         let job = self.load()?;
-        let actor = if discard { self.operator("discard work") } else { self.overseer(&job, "clean") }?;
+        let actor =
+            if discard { self.operator("discard work") } else { self.overseer(&job, "clean") }?;
         job.must_be_over()?;
         self.ensure_runner()?;
         self.await_runner(|_| false)?;
@@ -34,8 +35,11 @@ impl Docket {
             let losses: Vec<_> = estates.iter().flat_map(|estate| estate.losses.clone()).collect();
             if !discard && !losses.is_empty() {
                 let losses = losses.join("\n- ");
-                return Err(Error::refused(format!("job {} still holds work:\n- {losses}", job.id))
-                    .hint("land, merge or move it; or add --discard to throw it away"));
+                return Err(Error::refused(format!(
+                    "job {} still holds work:\n- {losses}",
+                    job.id
+                ))
+                .hint("land, merge or move it; or add --discard to throw it away"));
             }
             Ok((estates, losses))
         };
@@ -69,12 +73,16 @@ impl Docket {
 
         let checkout = |task: usize| job.tasks[task].run.checkout.as_ref().map(|it| &it.git_dir);
         let places = tasks().map(|task| (self.worktree_path(job, task), checkout(task)));
-        for (dir, git_dir) in places.chain([(self.bench_path(job, id), repo.staging.bench.as_ref())]) {
+        for (dir, git_dir) in
+            places.chain([(self.bench_path(job, id), repo.staging.bench.as_ref())])
+        {
             let (place, exists) = (dir.display().to_string(), fs::symlink_metadata(&dir).is_ok());
             if !estate.git.has_worktree(&dir)? {
                 if exists {
-                    return Err(Error::refused(format!("{place} is not a worktree that gang made"))
-                        .hint("move it away, and clean the job again"));
+                    return Err(Error::refused(format!(
+                        "{place} is not a worktree that gang made"
+                    ))
+                    .hint("move it away, and clean the job again"));
                 }
                 continue;
             }
@@ -106,7 +114,8 @@ impl Docket {
 fn unmerged(job: &Job, id: RepoId, git: &Git, tips: &[(String, ObjectId)]) -> Result<Vec<String>> {
     let repo = &job.repos[id];
     let tasks = || job.tasks.iter().filter(|task| task.repo == id);
-    let accepted: Vec<_> = tasks().filter_map(|task| Some(&task.run.accepted.as_ref()?.commit)).collect();
+    let accepted: Vec<_> =
+        tasks().filter_map(|task| Some(&task.run.accepted.as_ref()?.commit)).collect();
     let all: Vec<_> = tips.iter().map(|(_, tip)| tip).chain(accepted.iter().copied()).collect();
     // The branch of a pull request is a copy, and no sign that anyone took the work.
     let pushed = repo.staging.pull_request.as_ref().map(|_| format!("/{}", job.pull_branch(id)));
@@ -123,6 +132,8 @@ fn unmerged(job: &Job, id: RepoId, git: &Git, tips: &[(String, ObjectId)]) -> Re
     });
     let merges: Vec<_> = starts.chain(repo.staging.staged.as_ref().map(|it| &it.commit)).collect();
     let all_taken = !accepted.iter().any(|commit| unmerged.contains(commit));
-    let lost = tips.iter().filter(|(_, tip)| unmerged.contains(tip) && !(all_taken && merges.contains(&tip)));
+    let lost = tips
+        .iter()
+        .filter(|(_, tip)| unmerged.contains(tip) && !(all_taken && merges.contains(&tip)));
     Ok(lost.map(|(what, _)| format!("{what} has commits that are not merged")).collect())
 }

@@ -40,19 +40,23 @@ impl Docket {
         change: impl FnOnce(&mut Engine) -> Result<T>,
     ) -> Result<T> {
         let actor = self.overseer(&self.load()?, verb)?;
-        let change = |engine: &mut Engine| self.observe(engine, Look::Thorough).and_then(|()| change(engine));
+        let change = |engine: &mut Engine| {
+            self.observe(engine, Look::Thorough).and_then(|()| change(engine))
+        };
         self.update(Some(actor), change).map(|(outcome, _)| outcome)
     }
 
     /// What has been stored stands, even if no runner can be had for it.
-    fn proceed(&self) -> Result<()> {
+    pub fn proceed(&self) -> Result<()> {
         self.ensure_runner().map_err(|error| {
-            error.hint(format!("the change is stored; `gang job resume {}` goes on", self.id))
+            error.hint(format!("it is stored, and `gang job resume {}` goes on from here", self.id))
         })
     }
 
     pub fn respond(&self, task: &TaskName, answer: &Body) -> Result<()> {
-        self.direct("answer for", |engine| engine.respond(engine.job.task_named(task)?, answer.as_str()))?;
+        self.direct("answer for", |engine| {
+            engine.respond(engine.job.task_named(task)?, answer.as_str())
+        })?;
         self.proceed()
     }
 
@@ -105,7 +109,7 @@ impl Docket {
             let present = match (&job.coordinator, &team) {
                 (Coordinator::Operator, _) if own.is_some() => Some("the operator".to_owned()),
                 (Coordinator::Agent { hitch_id, .. }, Some(team)) if own != Some(hitch_id) => {
-                    let agent = team.registered(hitch_id)?.map(|agent| team.status(agent));
+                    let agent = team.on_record(hitch_id)?.map(|agent| team.status(agent));
                     let agent = agent.transpose()?.and_then(|row| row.agent);
                     agent.filter(|agent| agent.is_running()).map(|agent| agent.name.to_string())
                 }

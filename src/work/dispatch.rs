@@ -155,9 +155,9 @@ impl Dispatch {
         };
         if let Some(plan) = &mut plan {
             faults.0.extend(plan.order(&self.deps.join(",")));
-            let used = plan.tasks.values().map(|sketch| names.iter().find(|name| {
-                sketch.repo.as_deref() == Some(name.as_str())
-            }));
+            let used = plan.tasks.values().map(|sketch| {
+                names.iter().find(|name| sketch.repo.as_deref() == Some(name.as_str()))
+            });
             // Otherwise the plan's own faults will list all that there is to choose from.
             names = used.map(Option::<&RepoName>::cloned).collect::<Option<_>>().unwrap_or(names);
         }
@@ -168,7 +168,9 @@ impl Dispatch {
         let git = source.git()?;
         let fault = |fault: String| Error::refused(format!("repo {name}: {fault}"));
         let base = match &self.branch {
-            Some(branch) if !git.is_branch_name(branch)? || branch.split('/').next() == Some("gang") => {
+            Some(branch)
+                if !git.is_branch_name(branch)? || branch.split('/').next() == Some("gang") =>
+            {
                 return Err(Error::refused(format!("`{branch}` cannot be a job's branch")));
             }
             Some(branch) if git.tip(branch)?.is_some() => branch.clone(),
@@ -188,7 +190,19 @@ impl Dispatch {
         let Source { role, instructions, copy, setup, .. } = source.clone();
         let (name, target) = (name.clone(), self.branch.clone().unwrap_or_else(|| base.clone()));
         let (path, staging) = (git.dir, Staging::default());
-        Ok(Repo { name, path, role, instructions, copy, setup, checks, base, target, origin, staging })
+        Ok(Repo {
+            name,
+            path,
+            role,
+            instructions,
+            copy,
+            setup,
+            checks,
+            base,
+            target,
+            origin,
+            staging,
+        })
     }
 
     fn intent(
@@ -216,7 +230,9 @@ impl Dispatch {
             return Err(Error::refused("the intent is larger than 256 KiB")
                 .hint("give long material to the workers with --attach"));
         }
-        if let Some(word) = intent::sensitive_word(&objective).filter(|_| self.intent_file.is_none()) {
+        if let Some(word) =
+            intent::sensitive_word(&objective).filter(|_| self.intent_file.is_none())
+        {
             let risk = format!(
                 "the objective speaks of `{word}` and has no --intent-file; \
                  `gang dispatch --intent-template` prints one to fill in"

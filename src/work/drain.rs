@@ -9,7 +9,6 @@ use crate::model::job::TaskState;
 use crate::store::Drain;
 use crate::team::{Caller, Settings};
 use crate::work::Docket;
-use crate::work::project::Project;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -37,13 +36,8 @@ pub fn clear(settings: &Settings, project: Option<&ProjectName>) -> Result<()> {
     })
 }
 
-/// A project with no file is known by its jobs, or from inside its repository.
 fn known(settings: &Settings, name: &ProjectName) -> Result<ProjectName> {
-    let (jobs, _) = super::jobs(settings)?;
-    if !jobs.iter().any(|job| job.project == name.as_str()) {
-        Project::select(settings, Some(name))?;
-    }
-    Ok(name.clone())
+    super::jobs(settings, Some(name)).map(|_| name.clone())
 }
 
 fn change(settings: &Settings, change: impl FnOnce(&mut Drain) -> Result<()>) -> Result<()> {
@@ -54,7 +48,7 @@ fn change(settings: &Settings, change: impl FnOnce(&mut Drain) -> Result<()>) ->
     settings.root.save_drain(&drain)?;
     drop(lock);
     // So that each job shows its new state by the time that this returns.
-    for job in super::jobs(settings)?.0.iter().filter(|job| job.state.is_under_way()) {
+    for job in super::jobs(settings, None)?.0.iter().filter(|job| job.state.is_under_way()) {
         Docket::open(settings, &job.id)?.update(None, |_| Ok(()))?;
     }
     Ok(())
@@ -62,10 +56,9 @@ fn change(settings: &Settings, change: impl FnOnce(&mut Drain) -> Result<()>) ->
 
 /// The tasks that are at work, as `JOB/TASK`.
 pub fn remaining(settings: &Settings, project: Option<&ProjectName>) -> Result<Vec<String>> {
-    let (jobs, damaged) = super::jobs(settings)?;
+    let (jobs, damaged) = super::jobs(settings, project)?;
     damaged.into_iter().try_for_each(Err)?;
-    let jobs = jobs.iter().filter(|job| project.is_none_or(|name| job.project == name.as_str()));
-    let tasks = jobs.flat_map(|job| job.tasks.iter().map(move |task| (job, task)));
+    let tasks = jobs.iter().flat_map(|job| job.tasks.iter().map(move |task| (job, task)));
     let working = tasks.filter(|(_, task)| task.state == TaskState::InProgress);
     Ok(working.map(|(job, task)| format!("{}/{}", job.id, task.name)).collect())
 }
@@ -77,8 +70,9 @@ pub fn wait(settings: &Settings, project: Option<&ProjectName>, patience: Durati
         if left.is_empty() {
             return Ok(());
         } else if start.elapsed() >= patience {
-            return Err(Error::unknown(format!("still at work: {}", left.join(", ")))
-                .hint("the drain stands, and nobody was stopped; wait again, or `gang job cancel`"));
+            return Err(Error::unknown(format!("still at work: {}", left.join(", "))).hint(
+                "the drain stands, and nobody was stopped; wait again, or `gang job cancel`",
+            ));
         }
         thread::sleep(POLL);
     }

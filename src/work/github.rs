@@ -76,7 +76,8 @@ impl GitHub<'_> {
             html_url: String,
         }
 
-        let list = ["pr", "list", "--head", head, "--base", base, "--json", "url,isCrossRepository"];
+        let list =
+            ["pr", "list", "--head", head, "--base", base, "--json", "url,isCrossRepository"];
         let listed: Vec<Listed> = self.ask(&list, &[])?;
         if let Some(ours) = listed.into_iter().find(|pull| !pull.is_cross_repository) {
             return Ok(ours.url);
@@ -88,7 +89,8 @@ impl GitHub<'_> {
     }
 
     pub fn pull(&self, url: &str) -> Result<Pull> {
-        let view: Value = self.ask(&["pr", "view", url, "--json", "state,statusCheckRollup"], &[])?;
+        let view: Value =
+            self.ask(&["pr", "view", url, "--json", "state,statusCheckRollup"], &[])?;
         let query = json!({"query": THREADS, "variables": {"url": url}}).to_string();
         let threads: Value = self.ask(&["api", "graphql", "--input", "-"], query.as_bytes())?;
 
@@ -107,7 +109,11 @@ impl GitHub<'_> {
         Ok(Pull {
             state: first(&view, &["/state"]).to_lowercase(),
             checks: view["statusCheckRollup"].as_array().into_iter().flatten().map(check).collect(),
-            open_threads: threads.iter().filter(|it| it["isResolved"] != true).map(thread).collect(),
+            open_threads: threads
+                .iter()
+                .filter(|it| it["isResolved"] != true)
+                .map(thread)
+                .collect(),
         })
     }
 }

@@ -28,9 +28,8 @@ struct Part<'a> {
 }
 
 fn parts(job: &Job) -> Vec<Part<'_>> {
-    let part = |(id, repo)| {
-        Some(Part { id, repo, staged: Repo::change(repo)?, git: Git::at(&repo.path) })
-    };
+    let part =
+        |(id, repo)| Some(Part { id, repo, staged: Repo::change(repo)?, git: Git::at(&repo.path) });
     job.repos.iter().enumerate().filter_map(part).collect()
 }
 
@@ -103,8 +102,10 @@ impl Docket {
         for part @ Part { repo, staged, git, .. } in parts {
             let branch = job.staging_branch(part.id);
             if git.tip(&branch)?.as_ref() != Some(&staged.commit) {
-                return Err(Error::refused(format!("{branch} is no longer the commit that was checked"))
-                    .hint(format!("`gang job validate {id}` stages the accepted work again")));
+                return Err(Error::refused(format!(
+                    "{branch} is no longer the commit that was checked"
+                ))
+                .hint(format!("`gang job validate {id}` stages the accepted work again")));
             } else if part.has_moved()? {
                 let (target, name) = (&repo.target, &repo.name);
                 return Err(Error::refused(format!("{target} in {name} has moved since the work was staged"))
@@ -162,7 +163,8 @@ impl Docket {
                 Err(stuck) => {
                     error.kind = Kind::Failed;
                     error.message += &format!("\n{name} could not be put back: {}", stuck.message);
-                    error.hint = Some(format!("see to that, and run `gang job land {}` again", self.id));
+                    error.hint =
+                        Some(format!("see to that, and run `gang job land {}` again", self.id));
                 }
             }
         }

@@ -104,7 +104,8 @@ impl Project {
     pub fn read(settings: &Settings, name: &ProjectName) -> Result<Option<Self>> {
         let file = dir(settings).join(format!("{name}.cue"));
         let Some(text) = read_text(&file)? else { return Ok(None) };
-        let mut definition = cue::parse(&file.to_string_lossy(), &text)?.decode::<Document>()?.project;
+        let mut definition =
+            cue::parse(&file.to_string_lossy(), &text)?.decode::<Document>()?.project;
         let fault = |fault: String| Error::failed(format!("{}: {fault}", file.display()));
         if definition.repos.is_empty() {
             return Err(fault("the project has no repos".into()));
@@ -146,7 +147,8 @@ impl Project {
 
 impl Source {
     fn tidy(&mut self, settings: &Settings) -> Result<(), String> {
-        if let Some((rest, home)) = self.path.strip_prefix("~").ok().zip(settings.variable("HOME")) {
+        if let Some((rest, home)) = self.path.strip_prefix("~").ok().zip(settings.variable("HOME"))
+        {
             self.path = Path::new(home).join(rest);
         }
         if !self.path.is_absolute() {
@@ -198,7 +200,8 @@ impl Source {
     /// Clones the repository or fast-forwards its base, and says which.
     pub fn sync(&self) -> Result<String> {
         if let Some(url) = self.url.as_ref().filter(|_| !self.path.exists()) {
-            return Git::clone_into(url, self.base.as_deref(), &self.path).map(|()| "cloned".into());
+            return Git::clone_into(url, self.base.as_deref(), &self.path)
+                .map(|()| "cloned".into());
         }
         let git = self.git()?;
         let base = self.base(&git)?;

@@ -38,7 +38,8 @@ impl Timeline {
 
     /// What has been added since the last call. A line that a crash tore is for `--verify` to name.
     pub fn news(&mut self) -> Result<Vec<Moment>> {
-        let (mut reader, mut line, mut news) = (self.log.from(self.offset)?, Vec::new(), Vec::new());
+        let (mut reader, mut line, mut news) =
+            (self.log.from(self.offset)?, Vec::new(), Vec::new());
         while reader.read_until(b'\n', &mut line).at("read", &self.log.path)? > 0
             && line.ends_with(b"\n")
         {
@@ -58,7 +59,11 @@ impl Docket {
     }
 
     /// Calls `show` at each change, until the job is no longer running or the time is up.
-    pub fn watch(&self, patience: Option<Duration>, mut show: impl FnMut() -> Result<()>) -> Result<JobView> {
+    pub fn watch(
+        &self,
+        patience: Option<Duration>,
+        mut show: impl FnMut() -> Result<()>,
+    ) -> Result<JobView> {
         let (bell, start) = (self.dir.bells().listen()?, Instant::now());
         loop {
             let view = self.view()?;

@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::Docket;
 use super::git::Git;
 use super::github::{GitHub, Pull};
+use super::project::Project;
 use crate::error::{Error, Result};
-use crate::model::id::{AgentName, JobId, ObjectId, RepoName, TaskName, TeamName};
+use crate::model::id::{AgentName, JobId, ObjectId, ProjectName, RepoName, TaskName, TeamName};
 use crate::model::job::{
     CheckRun, Concern, Coordinator, Job, JobState, Phase, Question, Repo, Stage, Staged, Steer,
     TaskId, TaskKind, TaskState, Trouble, Urgency,
@@ -98,7 +99,10 @@ pub struct Diff {
 }
 
 /// Every job of every team, newest first, and what is wrong with those that cannot be read.
-pub fn jobs(settings: &Settings) -> Result<(Vec<JobView>, Vec<Error>)> {
+pub fn jobs(
+    settings: &Settings,
+    project: Option<&ProjectName>,
+) -> Result<(Vec<JobView>, Vec<Error>)> {
     let (mut views, mut damaged) = (Vec::new(), Vec::new());
     for id in settings.root.jobs()? {
         let dir = settings.root.job(&id);
@@ -108,6 +112,11 @@ pub fn jobs(settings: &Settings) -> Result<(Vec<JobView>, Vec<Error>)> {
             Ok(None) => {}
             Err(error) => damaged.push(error),
         }
+    }
+    views.retain(|view| project.is_none_or(|name| view.project == name.as_str()));
+    // A project with no file is known by its jobs, or from inside its repository.
+    if project.is_some() && views.is_empty() {
+        Project::select(settings, project)?;
     }
     views.sort_by_key(|view| Reverse(view.created_at));
     Ok((views, damaged))
@@ -183,11 +192,25 @@ impl Docket {
         }
     }
 
+    /// The files that a landing would change, and by how much.
+    pub fn diffstat(&self) -> Result<String> {
+        let stat = |repo: &Repo| {
+            let Staged { base, commit } = repo.change()?;
+            let stat = Git::at(&repo.path).stat(base, commit);
+            Some(stat.map(|stat| format!("{}, onto {}:\n{stat}\n", repo.name, repo.target)))
+        };
+        self.load()?.repos.iter().filter_map(stat).collect()
+    }
+
     pub fn diff(&self) -> Result<Diff> {
         let job = self.load()?;
         let digest = job.digest().ok_or_else(|| {
-            Error::refused(format!("job {} has nothing staged: its state is {}", job.id, job.state()))
-                .hint(format!("`gang job watch {}` waits for it", job.id))
+            Error::refused(format!(
+                "job {} has nothing staged: its state is {}",
+                job.id,
+                job.state()
+            ))
+            .hint(format!("`gang job watch {}` waits for it", job.id))
         })?;
         let mut patch = String::new();
         for repo in &job.repos {

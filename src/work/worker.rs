@@ -43,7 +43,8 @@ impl<'a> Assignment<'a> {
         let (task, job) = names.next().zip(names.next()).ok_or_else(refused)?;
         let (task, job) = task.parse().ok().zip(job.parse().ok()).ok_or_else(refused)?;
         let job = settings.root.job(&job).load()?.ok_or_else(refused)?;
-        let assignment = Self { docket: Docket::of(settings, &job)?, task: job.task_named(&task)?, agent };
+        let assignment =
+            Self { docket: Docket::of(settings, &job)?, task: job.task_named(&task)?, agent };
         assignment.is_held(&job).then_some(assignment).ok_or_else(refused)
     }
 
@@ -67,7 +68,8 @@ impl<'a> Assignment<'a> {
 
     pub fn wait(&self, wait: WaitFor) -> Result<&'static str> {
         let resolve = |when: When| when.resolve(Utc::now(), &Local);
-        let condition = match (wait.until, wait.task, wait.github_run, wait.check_name, wait.probe) {
+        let condition = match (wait.until, wait.task, wait.github_run, wait.check_name, wait.probe)
+        {
             (Some(until), None, None, None, None) => Condition::Until(resolve(until)),
             (None, Some(task), None, None, None) => self.other_task(&task)?,
             (None, None, Some(run), Some(name), None) => Condition::Check { run, name },

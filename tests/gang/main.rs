@@ -10,6 +10,7 @@ mod furnished;
 mod host;
 mod identity;
 mod install;
+mod jobs;
 mod layers;
 mod lifecycle;
 mod limits;

@@ -77,7 +77,8 @@ impl Plan {
             }
         }
         let mut reader = Reader { job, repos, ids, faults, task: "" };
-        let tasks: Vec<_> = added.iter().map(|name| reader.read(name, &self.tasks[*name])).collect();
+        let tasks: Vec<_> =
+            added.iter().map(|name| reader.read(name, &self.tasks[*name])).collect();
         let mut faults = reader.faults;
         let all = job.tasks.iter().map(Some).chain(tasks.iter().map(Option::as_ref));
         faults.extend(overlaps(&all.collect::<Vec<_>>()));

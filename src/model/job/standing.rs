@@ -90,8 +90,9 @@ impl Job {
         if !state.is_under_way() {
             return Ok(());
         }
-        Err(Error::refused(format!("job {id} is not over: its state is {state}"))
-            .hint(format!("wait for it with `gang job watch {id}`, or stop it with `gang job cancel {id}`")))
+        Err(Error::refused(format!("job {id} is not over: its state is {state}")).hint(format!(
+            "wait for it with `gang job watch {id}`, or stop it with `gang job cancel {id}`"
+        )))
     }
 
     /// The digest to approve, or why there is nothing to land.
@@ -116,7 +117,9 @@ impl Job {
             (JobState::Landed | JobState::Cancelled, _) => return Vec::new(),
             (JobState::Ready, Some(digest)) => Some((
                 "the work is staged and checked".to_owned(),
-                format!("`gang job diff {id}`; the operator lands it with `gang job land {id} --approve {digest}`"),
+                format!(
+                    "`gang job diff {id}`; the operator lands it with `gang job land {id} --approve {digest}`"
+                ),
             )),
             (JobState::Paused, _) => {
                 Some(("a drain holds its tasks back".into(), "`gang drain --clear`".into()))

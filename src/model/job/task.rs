@@ -162,6 +162,8 @@ pub struct Accepted {
 pub struct Worker {
     pub id: HitchId,
     pub presence: Presence,
+    /// The first message of its harness's present run.
+    pub opener: MessageId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

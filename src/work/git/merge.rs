@@ -14,7 +14,13 @@ pub enum Merge {
 
 impl Git {
     /// The same commits, message and time always give the same merge, so to repeat one is harmless.
-    pub fn merge(&self, ours: &ObjectId, theirs: &ObjectId, message: &str, at: Time) -> Result<Merge> {
+    pub fn merge(
+        &self,
+        ours: &ObjectId,
+        theirs: &ObjectId,
+        message: &str,
+        at: Time,
+    ) -> Result<Merge> {
         let fork = self.call("merge-base").args([ours.as_str(), theirs.as_str()]).text_if_any()?;
         if fork.as_deref() == Some(theirs.as_str()) {
             return Ok(Merge::Clean(ours.clone()));
@@ -22,7 +28,9 @@ impl Git {
             return Ok(Merge::Clean(theirs.clone()));
         }
         match self.merge_trees(ours, theirs)? {
-            (tree, None) => self.commit(&tree, &[ours, theirs], message, Some(at)).map(Merge::Clean),
+            (tree, None) => {
+                self.commit(&tree, &[ours, theirs], message, Some(at)).map(Merge::Clean)
+            }
             (_, Some(paths)) => Ok(Merge::Conflict(paths)),
         }
     }

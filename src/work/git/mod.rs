@@ -92,7 +92,11 @@ impl<'a> Call<'a> {
 
     fn failure(&self, output: &Output) -> Error {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-        Error::failed(format!("git {}: {}", self.verb, excerpt(&String::from_utf8_lossy(said), 600)))
+        Error::failed(format!(
+            "git {}: {}",
+            self.verb,
+            excerpt(&String::from_utf8_lossy(said), 600)
+        ))
     }
 
     /// Status 1 is an answer, no, and any higher one a failure.
@@ -269,9 +273,14 @@ impl Git {
 
     /// No setting and no attribute in the repository can hide a part of it, short of `binary`.
     pub fn patch(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
-        const DIFF: &str = "diff-tree -r -M --patch --no-ext-diff --no-textconv --ignore-submodules=none";
+        const DIFF: &str =
+            "diff-tree -r -M --patch --no-ext-diff --no-textconv --ignore-submodules=none";
         let patch = self.call(DIFF).args([from.as_str(), to.as_str()]).bytes()?;
         Ok(String::from_utf8_lossy(&patch).into_owned())
+    }
+
+    pub fn stat(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
+        self.call("diff-tree -r -M --stat").args([from.as_str(), to.as_str()]).text()
     }
 
     /// The remote that a branch follows.
@@ -295,7 +304,10 @@ impl Git {
 
     pub fn clone_into(url: &str, branch: Option<&str>, dir: &Path) -> Result<()> {
         let call = Self::at(Path::new("/")).call("clone --quiet");
-        call.args(branch.map(|branch| format!("--branch={branch}"))).args(["--", url]).arg(dir).run()
+        call.args(branch.map(|branch| format!("--branch={branch}")))
+            .args(["--", url])
+            .arg(dir)
+            .run()
     }
 
     /// Where the branch's upstream was at the last fetch.

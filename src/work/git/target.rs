@@ -21,7 +21,8 @@ impl Git {
         for field in fields(&self.call("worktree list --porcelain -z").bytes()?) {
             if let Some(name) = field.strip_prefix(b"worktree ") {
                 listed.push(Listed { path: path(name), branch: None });
-            } else if let Some((name, last)) = field.strip_prefix(b"branch ").zip(listed.last_mut()) {
+            } else if let Some((name, last)) = field.strip_prefix(b"branch ").zip(listed.last_mut())
+            {
                 last.branch = Some(name.to_owned());
             }
         }
@@ -37,15 +38,20 @@ impl Git {
     /// Refuses if moving the branch like this would harm anything that the user has under way.
     pub fn check_move(&self, branch: &str, from: &ObjectId, to: &ObjectId) -> Result<()> {
         if self.is_rebasing(branch)? {
-            return Err(Error::refused(format!("{branch} in {} is being rebased", self.dir.display()))
-                .hint("finish or abort that first"));
+            return Err(Error::refused(format!(
+                "{branch} in {} is being rebased",
+                self.dir.display()
+            ))
+            .hint("finish or abort that first"));
         }
         let Some(checkout) = self.checkout_of(branch)? else { return Ok(()) };
         let place = checkout.dir.display();
         for operation in ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"] {
             if checkout.resolve(operation)?.is_some() {
-                return Err(Error::refused(format!("{place} is in the middle of a merge or a pick"))
-                    .hint("finish or abort that first"));
+                return Err(Error::refused(format!(
+                    "{place} is in the middle of a merge or a pick"
+                ))
+                .hint("finish or abort that first"));
             }
         }
         let obstacles = checkout.obstacles(from, to)?;
@@ -53,8 +59,11 @@ impl Git {
             return Ok(());
         }
         let names: Vec<_> = obstacles.iter().take(20).map(|path| path.to_string_lossy()).collect();
-        Err(Error::refused(format!("uncommitted files in {place} are in the way: {}", names.join(", ")))
-            .hint("commit, stash or move them first"))
+        Err(Error::refused(format!(
+            "uncommitted files in {place} are in the way: {}",
+            names.join(", ")
+        ))
+        .hint("commit, stash or move them first"))
     }
 
     /// During a rebase no worktree lists the branch, but one will return to it.
@@ -63,7 +72,8 @@ impl Git {
         let linked = Path::new(&common).join("worktrees");
         let linked = fs::read_dir(&linked).found("list", &linked)?.into_iter().flatten().flatten();
         let mut dirs = linked.map(|entry| entry.path()).chain([common.into()]);
-        let names = |file: PathBuf| fs::read_to_string(file).is_ok_and(|n| n.trim() == head_ref(branch));
+        let names =
+            |file: PathBuf| fs::read_to_string(file).is_ok_and(|n| n.trim() == head_ref(branch));
         let files = ["rebase-merge/head-name", "rebase-apply/head-name"];
         Ok(dirs.any(|dir| files.iter().any(|file| names(dir.join(file)))))
     }
@@ -78,7 +88,8 @@ impl Git {
         for added in self.paths_between("A", from, to)? {
             let found = |path: &Path| fs::symlink_metadata(self.dir.join(path)).ok();
             let parents = added.ancestors().skip(1).filter(|path| !path.as_os_str().is_empty());
-            let mut blockers = parents.filter(|path| found(path).is_some_and(|file| !file.is_dir()));
+            let mut blockers =
+                parents.filter(|path| found(path).is_some_and(|file| !file.is_dir()));
             match (blockers.next(), found(&added)) {
                 (Some(file), _) if removed.contains(file) => {}
                 (Some(file), _) => drop(obstacles.insert(file.to_owned())),

@@ -111,15 +111,18 @@ impl<'a> Worktree<'a> {
         private: &[String],
         message: &str,
     ) -> Result<(ObjectId, ObjectId)> {
-        let is_private = |change: &&Change| private.iter().any(|path| change.path == Path::new(path));
-        let unstaged = changes.iter().filter(|change| change.code[1] != b' ' && !is_private(change));
+        let is_private =
+            |change: &&Change| private.iter().any(|path| change.path == Path::new(path));
+        let unstaged =
+            changes.iter().filter(|change| change.code[1] != b' ' && !is_private(change));
         let is_gone = |change: &&Change| change.code[1] == b'D' && change.code[0] != b'U';
         let (gone, present): (Vec<_>, Vec<_>) = unstaged.partition(is_gone);
         // `git add` would run `git status` in any nested repository, with that one's configuration.
         for (how, changes) in [("--force-remove", gone), ("--remove", present)] {
             let names: Vec<_> = changes.iter().map(|c| c.path.as_os_str().as_bytes()).collect();
             if !names.is_empty() {
-                let call = self.git.call("update-index --add --replace").args([how, "-z", "--stdin"]);
+                let call =
+                    self.git.call("update-index --add --replace").args([how, "-z", "--stdin"]);
                 call.input(&names.join(&0)).run()?;
             }
         }
@@ -157,7 +160,8 @@ impl<'a> Worktree<'a> {
         if self.git.resolve("MERGE_HEAD")?.as_ref() == Some(other) {
             return Ok(());
         }
-        const MERGE: &str = "merge --no-commit --no-ff --no-stat --no-autostash --no-verify-signatures";
+        const MERGE: &str =
+            "merge --no-commit --no-ff --no-stat --no-autostash --no-verify-signatures";
         let mut merge = self.git.call_signed(MERGE, None)?.arg(other.as_str());
         let output = merge.output()?;
         match self.git.resolve("MERGE_HEAD")? {

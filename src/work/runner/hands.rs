@@ -50,7 +50,7 @@ impl Errand<'_> {
 
     /// The worker on record, and any that was hitched for the task and is not.
     fn agents(&self, team: &Team, id: TaskId) -> Result<Vec<Agent>> {
-        let known = self.job.tasks[id].run.worker.as_ref().map(|it| team.registered(&it.id));
+        let known = self.job.tasks[id].run.worker.as_ref().map(|it| team.on_record(&it.id));
         let named = team.holder(&self.job.agent_name(id))?;
         let named = named.filter(|agent| self.docket.is_for(self.job, id, agent));
         let mut agents: Vec<_> = known.transpose()?.flatten().into_iter().chain(named).collect();
@@ -67,11 +67,13 @@ impl Errand<'_> {
     fn replace(&self, id: TaskId) -> Result<Agent> {
         let task = &self.job.tasks[id];
         let collar = self.docket.settings.collars().get(&task.seat.collar)?;
-        let came_up = |it: &Hitched| it.agent.is_running() || it.startup.receipt == Receipt::Delivered;
+        let came_up =
+            |it: &Hitched| it.agent.is_running() || it.startup.receipt == Receipt::Delivered;
         if let Some(conversation) = &task.run.conversation
             && collar.launch.resume_args.is_some()
         {
-            let hitched = self.hitch(id, Some(&conversation.id), &briefing::reopener(self.job, id))?;
+            let hitched =
+                self.hitch(id, Some(&conversation.id), &briefing::reopener(self.job, id))?;
             if came_up(&hitched) {
                 return Ok(hitched.agent);
             }
@@ -134,11 +136,13 @@ impl Errand<'_> {
         let mut conversation = run.conversation.clone();
         if let Some((team, worker)) = self.docket.team()?.zip(run.worker.as_ref()) {
             let start = Instant::now();
-            while let Some(agent) = team.registered(&worker.id)? {
+            while let Some(agent) = team.on_record(&worker.id)? {
                 conversation = seen(&agent).conversation.or(conversation);
                 // Any other outcome, a death included, means that the turn is over.
-                let working = team.wait(&agent.name, LAST_TURN / 40).is_err_and(|e| e.kind == Kind::Unknown);
-                if !working || start.elapsed() > LAST_TURN || self.abandoned.load(Ordering::Relaxed) {
+                let working =
+                    team.wait(&agent.name, LAST_TURN / 40).is_err_and(|e| e.kind == Kind::Unknown);
+                if !working || start.elapsed() > LAST_TURN || self.abandoned.load(Ordering::Relaxed)
+                {
                     break;
                 }
             }

@@ -87,7 +87,7 @@ impl Errand<'_> {
 
 impl Docket {
     /// Starts a runner in a window of the team, unless the job has one or needs none.
-    pub fn ensure_runner(&self) -> Result<()> {
+    pub(super) fn ensure_runner(&self) -> Result<()> {
         let _lock = self.dir.lock_command()?;
         self.start_runner()
     }
@@ -169,7 +169,8 @@ impl Docket {
                         let (job, abandoned) = (Arc::clone(&job), Arc::clone(&flight.abandoned));
                         let sender = sender.clone();
                         scope.spawn(move || {
-                            let outcome = Errand { docket: self, job: &job, abandoned: &abandoned }.take(step);
+                            let outcome = Errand { docket: self, job: &job, abandoned: &abandoned }
+                                .take(step);
                             crash::point("job-acted");
                             // If either fails, the next tick finds the outcome or the same fault.
                             sender.send((step, outcome)).ok();
@@ -193,8 +194,11 @@ impl Docket {
             if !has_runner || enough(&job) {
                 return Ok(job);
             } else if Instant::now() > deadline {
-                return Err(Error::unknown(format!("the runner of job {} is still at work", self.id))
-                    .hint("try again"));
+                return Err(Error::unknown(format!(
+                    "the runner of job {} is still at work",
+                    self.id
+                ))
+                .hint("try again"));
             }
             bell.wait(TICK)?;
         }

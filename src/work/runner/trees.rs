@@ -170,7 +170,8 @@ impl<'a> Errand<'a> {
         let (job, task) = (self.job, &self.job.tasks[id]);
         let summary = task.run.summary.as_deref().unwrap_or_default().trim();
         let texts = [summary, &task.brief, &job.charter.title];
-        let subject = excerpt(texts.iter().find_map(|text| text.lines().next()).unwrap_or("Work"), 72);
+        let subject =
+            excerpt(texts.iter().find_map(|text| text.lines().next()).unwrap_or("Work"), 72);
         let body = summary.strip_prefix(&subject).unwrap_or(summary).trim();
         let trailer = format!("Gang-Task: {}/{}\n", job.id, task.name);
         let parts = [&subject, body, &trailer].into_iter().filter(|part| !part.is_empty());
@@ -187,12 +188,14 @@ impl<'a> Errand<'a> {
         let before = worktree.work()?;
         let checked = bench.check(&job.checks(repo, [id]))?;
         // The worker may still be there, so an edit to a tracked file is taken to be its own.
-        worktree.note_litter(|it| it.is_untracked() && !before.iter().any(|b| b.path == it.path))?;
+        worktree
+            .note_litter(|it| it.is_untracked() && !before.iter().any(|b| b.path == it.path))?;
         finding(move |engine| engine.checked(id, checked))
     }
 
     pub fn baseline(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) = (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
+        let (job, repo, dir) =
+            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
         let worktree = self.create(repo, &dir, None, &repo.origin)?;
         let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
         let run = |check| bench.record(check).map(|(run, _)| run);
@@ -204,12 +207,15 @@ impl<'a> Errand<'a> {
     pub fn stage(&self, id: RepoId) -> Result<Finding> {
         let (job, repo) = (self.job, &self.job.repos[id]);
         let git = Git::at(&repo.path);
-        let base = git.tip(&repo.target)?.map_or_else(|| git.tip(&repo.base), |tip| Ok(Some(tip)))?;
-        let base = base.ok_or_else(|| Error::failed(format!("the branch {} is gone", repo.base)))?;
+        let base =
+            git.tip(&repo.target)?.map_or_else(|| git.tip(&repo.base), |tip| Ok(Some(tip)))?;
+        let base =
+            base.ok_or_else(|| Error::failed(format!("the branch {} is gone", repo.base)))?;
         if !git.contains(&base, &repo.origin)? {
             return Err(Error::failed(format!(
                 "{} no longer holds {}, where the work began, so landing would bring that back",
-                repo.target, repo.origin.short()
+                repo.target,
+                repo.origin.short()
             ))
             .hint(format!("restore it, or pick the commits from the branches gang/{}/*", job.id)));
         }
@@ -233,7 +239,8 @@ impl<'a> Errand<'a> {
     }
 
     pub fn check_staged(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) = (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
+        let (job, repo, dir) =
+            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
         let ready = repo.staging.bench.as_ref().zip(repo.staging.staged.as_ref());
         let (git_dir, staged) = ready.ok_or_else(|| Error::failed("nothing is staged"))?;
         let worktree = Worktree::open(&self.docket.dir, &dir, git_dir);
@@ -241,7 +248,8 @@ impl<'a> Errand<'a> {
         let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
         // Where the work is not confined, its new dependencies can be installed too.
         let setup = repo.setup.iter().map(String::as_str).filter(|_| bench.sandbox.is_none());
-        let checked = bench.check(&setup.chain(job.checks(id, job.work_in(id))).collect::<Vec<_>>());
+        let checked =
+            bench.check(&setup.chain(job.checks(id, job.work_in(id))).collect::<Vec<_>>());
         worktree.note_litter(|_| true)?;
         let checked = checked?;
         finding(move |engine| engine.stage_checked(id, checked))
@@ -265,7 +273,8 @@ fn place(dir: &Path, name: &str, bytes: &[u8], mode: u32) -> Result<()> {
         if dir.symlink_metadata(name).is_ok() {
             dir.remove_file(name)?;
         }
-        let mut file = dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
+        let mut file =
+            dir.open_with(name, OpenOptions::new().write(true).create_new(true).mode(mode))?;
         io::Write::write_all(&mut file, bytes)
     };
     write().at("write", &dir.join(name))

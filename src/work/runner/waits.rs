@@ -28,7 +28,9 @@ impl Errand<'_> {
         Ok(match &wait.condition {
             Condition::Until(time) if *time <= chrono::Utc::now() => Sighting::Met,
             Condition::Until(_) => Sighting::NotYet("it has not come".into()),
-            Condition::Task { job, task } => Docket::open(&docket.settings, job)?.load()?.sight(task),
+            Condition::Task { job, task } => {
+                Docket::open(&docket.settings, job)?.load()?.sight(task)
+            }
             Condition::Check { run, name } => GitHub(dir).run(*run)?.sight(name),
             Condition::Probe(name) => {
                 let bench = Bench { docket, dir, sandbox: None, timeout: PROBE_TIMEOUT, abandoned };

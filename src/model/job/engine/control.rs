@@ -9,8 +9,6 @@ use crate::model::job::{
 };
 use crate::model::time::spell;
 
-pub(super) const CARRY_ON: &str = "You were restarted. Your worktree is as you left it: carry on.";
-
 impl Engine<'_> {
     fn must_be_open(&self) -> Result<()> {
         let id = &self.job.id;
@@ -152,8 +150,10 @@ impl Engine<'_> {
 
     pub fn approve(&mut self, digest: &str) -> Result<()> {
         if self.job.commands_digest().as_deref() != Some(digest) {
-            return Err(Error::refused("that is not the digest of commands that wait for approval")
-                .hint(format!("`gang job show {}` has the commands and their digest", self.job.id)));
+            return Err(Error::refused(
+                "that is not the digest of commands that wait for approval",
+            )
+            .hint(format!("`gang job show {}` has the commands and their digest", self.job.id)));
         }
         let commands = std::mem::take(&mut self.job.progress.unapproved).join("\n");
         self.log_command(Entry::new(EntryKind::CommandsApproved).text(commands));
@@ -216,8 +216,10 @@ impl Engine<'_> {
     pub fn begin_landing(&mut self, digest: &str) -> Result<()> {
         let id = &self.job.id;
         if self.job.landable()? != digest {
-            return Err(Error::refused(format!("that is not the digest of what job {id} has staged"))
-                .hint(format!("`gang job diff {id}` shows the change and its digest")));
+            return Err(Error::refused(format!(
+                "that is not the digest of what job {id} has staged"
+            ))
+            .hint(format!("`gang job diff {id}` shows the change and its digest")));
         }
         self.job.progress.landing = true;
         self.log_command(Entry::new(EntryKind::LandingStarted).text(digest));

@@ -23,7 +23,9 @@ pub enum Report {
 impl Report {
     fn size(&self) -> usize {
         match self {
-            Self::Done { summary, findings } => summary.iter().chain(findings).map(String::len).sum(),
+            Self::Done { summary, findings } => {
+                summary.iter().chain(findings).map(String::len).sum()
+            }
             Self::Ask(text) | Self::Block(text) | Self::Fail(text) | Self::Ack(text) => text.len(),
             Self::Wait { condition, .. } => condition.to_string().len(),
         }
@@ -70,7 +72,12 @@ impl Engine<'_> {
         Ok("recorded; end your turn, and gang mails you if there is more to do")
     }
 
-    fn hand_in(&mut self, id: TaskId, summary: Option<String>, findings: Vec<String>) -> Result<()> {
+    fn hand_in(
+        &mut self,
+        id: TaskId,
+        summary: Option<String>,
+        findings: Vec<String>,
+    ) -> Result<()> {
         let is_work = self.job.tasks[id].kind == TaskKind::Work;
         if is_work && !findings.is_empty() {
             return Err(Error::refused("only a review has findings").hint("use the summary"));

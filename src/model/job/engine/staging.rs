@@ -128,7 +128,18 @@ impl Engine<'_> {
                     let kind = TaskKind::Review { axis, commit: commit.clone() };
                     let (seat, run) = (self.job.policy.seat.clone(), Run::default());
                     let (owns, checks, after, contracts) = Default::default();
-                    self.add([Task { name, kind, repo, brief, owns, checks, after, contracts, seat, run }]);
+                    self.add([Task {
+                        name,
+                        kind,
+                        repo,
+                        brief,
+                        owns,
+                        checks,
+                        after,
+                        contracts,
+                        seat,
+                        run,
+                    }]);
                 }
             }
         }

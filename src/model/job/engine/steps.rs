@@ -8,8 +8,16 @@ use crate::model::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    Task { id: TaskId, epoch: u32, step: TaskStep },
-    Repo { id: RepoId, epoch: u32, step: RepoStep },
+    Task {
+        id: TaskId,
+        epoch: u32,
+        step: TaskStep,
+    },
+    Repo {
+        id: RepoId,
+        epoch: u32,
+        step: RepoStep,
+    },
     /// Mail the coordinator the notice with this number.
     Notify(u32),
 }
@@ -100,7 +108,9 @@ impl Job {
             Phase::Checking { .. } => self.may_check().then_some(TaskStep::Check),
             Phase::Waiting(wait) => (wait.next <= now).then_some(TaskStep::Look),
             Phase::Done | Phase::Failed(_) if run.winding_down => Some(TaskStep::Retain),
-            Phase::Done | Phase::Failed(_) => (run.worker.is_some() || run.hitching).then_some(TaskStep::Release),
+            Phase::Done | Phase::Failed(_) => {
+                (run.worker.is_some() || run.hitching).then_some(TaskStep::Release)
+            }
             Phase::Pending | Phase::Asking | Phase::Orphaned(_) => None,
         }
     }
@@ -113,9 +123,7 @@ impl Job {
         match staging.stage {
             _ if staging.fault.is_some() || self.progress.ending.is_some() => None,
             _ if !self.may_check() => None,
-            _ if staging.baseline.is_none() && begun() && has_checks() => {
-                Some(RepoStep::Baseline)
-            }
+            _ if staging.baseline.is_none() && begun() && has_checks() => Some(RepoStep::Baseline),
             Stage::Merging => Some(RepoStep::Merge),
             Stage::Checking => Some(RepoStep::Check),
             Stage::Open | Stage::Passed | Stage::Failed => None,

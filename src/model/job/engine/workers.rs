@@ -39,6 +39,18 @@ impl Run {
     pub fn opens_with(&self, letter: &Letter) -> bool {
         letter.number < self.epoch
     }
+
+    /// Points to the answers that a restart may have cut short, without giving them a second time.
+    pub fn reminder(&self) -> Option<String> {
+        let open = self.questions.iter().filter(|it| it.answer.is_some() && !it.acknowledged);
+        let ids = open.map(|question| question.id.as_str()).collect::<Vec<_>>().join(", ");
+        (!ids.is_empty()).then(|| {
+            format!(
+                "You have not acknowledged the answer to {ids}, which `gang task show` has. \
+                 Act on it unless you already have."
+            )
+        })
+    }
 }
 
 impl Engine<'_> {
@@ -57,13 +69,29 @@ impl Engine<'_> {
         if worker.presence != Presence::Dismissed {
             worker.presence = if seen.lost.is_some() { Presence::Dead } else { Presence::Alive };
         }
+        let restarted = std::mem::replace(&mut worker.opener, seen.opener.clone()) != seen.opener;
         run.conversation = seen.conversation.clone().or(run.conversation.take());
-        match (&run.phase, seen.lost.clone()) {
+        if restarted {
+            self.repeat_doubtful(id, &receipts);
+        }
+        match (&self.run(id).phase, seen.lost.clone()) {
             (_, Some(why)) => self.lose(id, why),
-            // Somebody restarted it in place.
-            (Phase::Orphaned(_), None) => self.hand_back(id, super::control::CARRY_ON.into()),
+            // Somebody has restored it, and told it to carry on.
+            (Phase::Orphaned(_), None) => self.enter(id, Phase::Working),
             (Phase::Working, None) => self.watch_progress(id, &seen),
             _ => {}
+        }
+    }
+
+    /// A worker that was restarted in place keeps its waiting mail, but not what was being typed.
+    fn repeat_doubtful(&mut self, id: TaskId, receipts: &BTreeMap<MessageId, Receipt>) {
+        let settled =
+            |it: &mut Letter| it.message.as_ref().is_some_and(|id| receipts.contains_key(id));
+        let doubtful: Vec<_> = self.run(id).letters.extract_if(.., settled).collect();
+        doubtful.into_iter().for_each(|letter| self.write(id, letter.text));
+        let run = self.run(id);
+        if let Some(reminder) = run.reminder().filter(|_| run.letters.is_empty()) {
+            self.write(id, reminder);
         }
     }
 
@@ -107,7 +135,8 @@ impl Engine<'_> {
         }
         let run = self.run(id);
         let presence = if seen.lost.is_some() { Presence::Dead } else { Presence::Alive };
-        (run.worker, run.hitching) = (Some(Worker { id: seen.id, presence }), false);
+        (run.worker, run.hitching) =
+            (Some(Worker { id: seen.id, presence, opener: seen.opener }), false);
         run.conversation = seen.conversation.or(run.conversation.take());
         // An agent that an earlier runner started may have died with it. Its conversation goes on.
         self.enter(id, if seen.lost.is_some() { Phase::Pending } else { Phase::Working });

@@ -1,0 +1,163 @@
+//! Operating jobs.
+
+mod follow;
+mod land;
+mod show;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+pub use self::follow::Runner;
+use super::{Shell, console};
+use crate::error::Result;
+use crate::model::id::{JobId, ProjectName, RepoName, TaskName};
+use crate::work::Docket;
+
+/// Follow, answer, land and clean up the jobs that `gang dispatch` starts
+///
+/// An agent may change only a job that it coordinates, unless it is the lead.
+#[derive(clap::Subcommand)]
+pub enum Job {
+    List(show::List),
+    Show(show::Show),
+    Watch(follow::Watch),
+    /// Answer a task's open question; a second answer is refused
+    Respond {
+        #[command(flatten)]
+        job: Which,
+        /// The task that asked
+        task: TaskName,
+        /// The answer [default: standard input]
+        text: Option<OsString>,
+    },
+    /// Put a lasting constraint on present and future tasks, and print its ID
+    Steer {
+        #[command(flatten)]
+        job: Which,
+        /// The constraint [default: standard input]
+        text: Option<OsString>,
+        /// Withdraw the constraint with this ID
+        #[arg(long, value_name = "ID", conflicts_with = "text")]
+        revoke: Option<String>,
+    },
+    /// Do what the state of a job or a task calls for
+    ///
+    /// Starts a runner if there is none, looks at a wait now, restarts an orphan in its
+    /// conversation, restarts a stalled worker once, and retries what failed. A finished task that
+    /// is named is sent what the staged checks and the reviewers found.
+    Resume {
+        #[command(flatten)]
+        job: Which,
+        /// Only this task
+        task: Option<TaskName>,
+        /// Instead, allow the checks that an agent proposed, by the digest that `job show` gives
+        #[arg(long, value_name = "DIGEST", conflicts_with = "task")]
+        approve: Option<String>,
+    },
+    Validate(follow::Validate),
+    Diff(land::Diff),
+    Land(land::Land),
+    /// Stop a job's agents, or one task's, and keep their work
+    Cancel {
+        #[command(flatten)]
+        job: Which,
+        /// Only this task
+        task: Option<TaskName>,
+    },
+    /// Remove a job's worktrees and branches, and keep its records
+    ///
+    /// Refuses, and removes nothing, if any of them holds unmerged commits or uncommitted changes.
+    Clean {
+        #[command(flatten)]
+        job: Which,
+        /// Throw that work away
+        #[arg(long)]
+        discard: bool,
+    },
+    Log(follow::Log),
+    /// Write a bundle for `gang evidence verify --assignment JOB`, and print its manifest's path
+    Evidence {
+        #[command(flatten)]
+        job: Which,
+        /// A directory that does not exist yet
+        dir: PathBuf,
+        /// The repo whose commit is to be verified [default: the first that changed]
+        #[arg(long, value_name = "NAME")]
+        repo: Option<RepoName>,
+    },
+    /// Become a job's coordinator, if the present one is gone or has let go
+    Adopt {
+        #[command(flatten)]
+        job: Which,
+        /// Let go of the job instead
+        #[arg(long)]
+        release: bool,
+    },
+    /// Rate a job's outcome
+    Rate {
+        #[command(flatten)]
+        job: Which,
+        /// From 1, poor, to 5
+        #[arg(value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
+        rating: u8,
+    },
+    /// Keep a job's tasks as a playbook, which is a plan file, and print its path
+    Save {
+        #[command(flatten)]
+        job: Which,
+        /// The playbook's name
+        name: ProjectName,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// The job's ID
+    job: JobId,
+}
+
+impl Which {
+    fn open(&self, shell: &Shell) -> Result<Docket> {
+        Docket::open(&shell.settings()?, &self.job)
+    }
+}
+
+impl Job {
+    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+        match self {
+            Self::List(args) => args.run(shell),
+            Self::Show(args) => args.run(shell),
+            Self::Watch(args) => args.run(shell),
+            Self::Respond { job, task, text } => {
+                job.open(shell)?.respond(&task, &console::body(text)?)
+            }
+            Self::Steer { job, revoke: Some(id), .. } => job.open(shell)?.revoke(&id),
+            Self::Steer { job, text, .. } => {
+                let id = job.open(shell)?.steer(&console::body(text)?)?;
+                shell.out.line(id)
+            }
+            Self::Resume { job, approve: Some(digest), .. } => job.open(shell)?.approve(&digest),
+            Self::Resume { job, task, .. } => job.open(shell)?.resume(task.as_ref()),
+            Self::Validate(args) => args.run(shell),
+            Self::Diff(args) => args.run(shell),
+            Self::Land(args) => args.run(shell),
+            Self::Cancel { job, task } => job.open(shell)?.cancel(task.as_ref()),
+            Self::Clean { job, discard } => {
+                let discarded = job.open(shell)?.clean(discard)?;
+                discarded.iter().try_for_each(|it| shell.out.prose(format_args!("discarded: {it}")))
+            }
+            Self::Log(args) => args.run(shell),
+            Self::Evidence { job, dir, repo } => {
+                job.open(shell)?.evidence(&dir, repo.as_ref())?;
+                shell.out.line(dir.join("manifest.json").display())
+            }
+            Self::Adopt { job, release: true } => job.open(shell)?.release(),
+            Self::Adopt { job, .. } => job.open(shell)?.adopt(),
+            Self::Rate { job, rating } => job.open(shell)?.rate(rating),
+            Self::Save { job, name } => {
+                let path = job.open(shell)?.save(&name)?;
+                shell.out.line(path.display())
+            }
+        }
+    }
+}

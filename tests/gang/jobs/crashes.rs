@@ -1,0 +1,194 @@
+//! The runner, the workers and tmux can die at any point, and the job goes on from there.
+
+use std::collections::HashSet;
+use std::fs::File;
+
+use serde_json::{Value, json};
+
+use super::{Job, adds, world};
+use crate::support::World;
+
+/// Task `a` asks, waits, fails a check and repairs it; `b` follows it. At each prompt the worker
+/// looks at how far it has come, as a model would. It only ever learns the answer from gang.
+const WORKER: &str = r#"
+show=$(gang task show)
+case $show in *"The task is in_progress."*) ;; *) exit ;; esac
+if [ "${PWD##*/}" = b ]; then cp answer b; exec gang task done; fi
+case $show in
+    *"Answer, not yet acknowledged: 42"*) echo 42 > answer; gang task ack q1 ;;
+    *"Answer, acknowledged"*) ;;
+    *) exec gang task ask 'What is it?' ;;
+esac
+log=$(gang job log "$(basename "${PWD%/*}")")
+case $log in *woken*) ;; *) exec gang task wait --until 100ms ;; esac
+case $log in *report_refused*) touch repaired ;; esac
+gang task done
+"#;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Victim {
+    Runner,
+    Workers,
+    Server,
+}
+
+impl Job<'_> {
+    fn has_runner(&self) -> bool {
+        let lock = File::open(self.world.path(format!("state/jobs/{}/runner.lock", self.id)));
+        lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    /// Where every task and repository stands, down to the step.
+    fn phases(&self) -> String {
+        let record = self.world.read(format!("state/jobs/{}/job.json", self.id));
+        let job = &serde_json::from_str::<Value>(&record).unwrap()["record"];
+        let name = |phase: &Value| {
+            phase.as_object().map_or(phase.to_string(), |it| it.keys().cloned().collect())
+        };
+        let task = |task: &Value| {
+            let run = &task["run"];
+            format!(
+                "{} {} {}",
+                name(&run["phase"]),
+                run["returns"],
+                run["questions"].as_array().unwrap().len()
+            )
+        };
+        let tasks: Vec<_> = job["tasks"].as_array().unwrap().iter().map(task).collect();
+        format!("{tasks:?} {}", job["repos"][0]["staging"]["stage"])
+    }
+}
+
+impl World {
+    fn kill_panes(&self, format: &str) {
+        let pids = self.tmux_command(["list-panes", "-a", "-F", format]).run().stdout;
+        for pid in pids.split_whitespace() {
+            // Each leads a process group, and may have ended by itself.
+            self.command("kill").args(["-KILL", "--", &format!("-{pid}")]).run();
+        }
+    }
+
+    fn kill_workers(&self) {
+        self.kill_panes("#{?#{&&:#{@gang_hitch},#{?pane_dead,,1}},#{pane_pid},}");
+    }
+}
+
+/// Every runner dies at its first step: in turn after the step's effect, and after its record. The
+/// first time that the job is found in each state, the victim dies too.
+fn survives(victim: Victim, recovery: &[&str]) {
+    let mut world = world();
+    world.on_every_prompt(WORKER);
+    let plan = world.plan(json!({"a": {}, "b": {"after": ["a"]}}));
+    let dispatch = world.gang(["dispatch", "--plan", &plan, "--check", "test -f repaired"]);
+    let id = dispatch.env("GANG_CRASH_AT", "job-acted").run().ok().stdout.trim().to_owned();
+    let job = Job { world: &world, id };
+
+    let mut visited = HashSet::new();
+    for (round, point) in ["job-recorded", "job-acted"].into_iter().cycle().enumerate() {
+        assert!(round < 300, "it never finishes");
+        let needs = |state: &str| job.task("a")["state"] == state;
+        world.until("a crash", || {
+            (!job.has_runner()
+                || needs("needs_input")
+                || needs("orphaned")
+                || job.task("b")["state"] == "orphaned")
+                .then_some(())
+        });
+        if visited.insert(job.phases()) {
+            match victim {
+                Victim::Runner => world.kill_panes("#{?@gang_hitch,,#{pane_pid}}"),
+                Victim::Workers => world.kill_workers(),
+                Victim::Server => drop(world.tmux_command(["kill-server"]).run()),
+            }
+        }
+        if job.show()["state"] == "ready" {
+            break;
+        } else if needs("needs_input") {
+            job.to("respond").args(["a", "42"]).env("GANG_CRASH_AT", point).run().ok();
+        }
+        let args = recovery.iter().map(|word| word.replace("JOB", &job.id));
+        world.gang(args).env("GANG_CRASH_AT", point).run().ok();
+    }
+
+    job.land();
+    assert_eq!(world.read("work/b"), "42\n");
+    let states = visited.into_iter().collect::<String>();
+    for state in [
+        "preparing",
+        "starting",
+        "working",
+        "asking",
+        "waiting",
+        "committing",
+        "checking",
+        "merging",
+    ] {
+        assert!(states.contains(state), "nothing was killed while {state}");
+    }
+    let log = job.log();
+    for task in ["a", "b"] {
+        let of = |kind| log.iter().rposition(|it| it["task"] == task && it["type"] == kind);
+        assert!(of("worker_started") < of("task_accepted"), "{task} ran again");
+    }
+    let counts = ["task_accepted", "answered", "acknowledged"].map(|kind| job.entries(kind).len());
+    assert_eq!(counts, [2, 1, 1]);
+    assert!(world.sim_prompts().concat().matches("The answer to q1:").count() <= 1);
+    job.to("log").args(["--verify"]).run().ok();
+    job.to("clean").run().ok();
+    assert_eq!(world.gang(["roster"]).run().ok().stdout, "");
+}
+
+#[test]
+fn the_runner_is_killed_at_every_step() {
+    survives(Victim::Runner, &["job", "resume", "JOB"]);
+}
+
+#[test]
+fn the_workers_are_killed_at_every_state() {
+    survives(Victim::Workers, &["job", "resume", "JOB"]);
+}
+
+#[test]
+fn tmux_is_killed_at_every_state_and_the_job_resumed() {
+    survives(Victim::Server, &["job", "resume", "JOB"]);
+}
+
+#[test]
+fn tmux_is_killed_at_every_state_and_the_team_restored() {
+    survives(Victim::Server, &["restore"]);
+}
+
+#[test]
+fn an_orphan_is_restarted_in_its_worktree_and_conversation() {
+    let world = world();
+    let job = world.dispatch(["@@run echo half > new"]);
+    let session = world.status(&job.worker("work"))["session_id"].clone();
+    world.kill_workers();
+    assert!(job.stops(4).contains("lost its agent"));
+    assert_eq!(job.task("work")["state"], "orphaned");
+
+    job.to("resume").run().ok();
+    assert_eq!(world.status(&job.worker("work"))["session_id"], session);
+    job.finish("work", "echo whole >> new");
+    job.land();
+    assert_eq!(world.read("work/new"), "half\nwhole\n");
+}
+
+#[test]
+fn a_job_outlasts_gang_down_and_even_the_loss_of_its_conversation() {
+    let world = world();
+    let job = world.dispatch([
+        "--plan",
+        &world.plan(json!({"a": {"brief": adds("a")}, "b": {"brief": "Mind the gap"}})),
+    ]);
+    job.reaches("a", "done");
+    job.work("b", "gang task ask why");
+    world.gang(["down", "--yes"]).run().ok();
+    assert!(!job.has_runner() && job.stops(4).contains("runner is gone"));
+    std::fs::remove_dir_all(world.path("home/.gang-sim")).unwrap();
+
+    job.to("respond").args(["b", &adds("b")]).run().ok();
+    job.land();
+    let prompts = world.sim_prompts();
+    assert!(prompts.len() == 1 && prompts[0].contains("Mind the gap"), "{prompts:?}");
+}
