@@ -55,7 +55,7 @@ pub fn run(
     let deadline = Instant::now() + POLL;
     while tail.read(Duration::ZERO).context(doing)? > Some(0) && Instant::now() < deadline {}
 
-    let status = status.and_then(|status| status.code().or(Some(128 + status.signal()?)));
+    let status = status.and_then(|status| status.code().or(status.signal().map(|n| 128 + n)));
     Ok(Ended { status, output: tail.bytes.into() })
 }
 

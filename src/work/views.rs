@@ -136,6 +136,13 @@ impl Docket {
             concerns.insert(0, Concern::new(Urgency::Needed, "its runner is gone".into(), remedy));
             state = JobState::Attention;
         }
+        if job.progress.landing {
+            let text = "a landing has begun and has not finished".into();
+            concerns.insert(
+                0,
+                Concern::new(Urgency::Needed, text, format!("`gang job land {}`", job.id)),
+            );
+        }
         let repo = |(id, repo): (usize, &Repo)| RepoView {
             name: repo.name.clone(),
             path: repo.path.clone(),

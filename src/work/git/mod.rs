@@ -271,7 +271,7 @@ impl Git {
         Ok(fields(&call.bytes()?).map(path).collect())
     }
 
-    /// No setting and no attribute in the repository can hide a part of it, short of `binary`.
+    /// By plumbing, so that no setting hides a part of it or runs a program on it.
     pub fn patch(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
         const DIFF: &str =
             "diff-tree -r -M --patch --no-ext-diff --no-textconv --ignore-submodules=none";

@@ -102,15 +102,8 @@ impl<'a> Worktree<'a> {
         if litter == known { Ok(()) } else { self.job.save_litter(&self.name(), &litter) }
     }
 
-    /// Commits these changes and whatever is staged, but never a `private` path, and completes any
-    /// merge. With nothing to commit, it gives the present commit. It also gives the tree.
-    pub fn commit(
-        &self,
-        branch: &str,
-        changes: &[Change],
-        private: &[String],
-        message: &str,
-    ) -> Result<(ObjectId, ObjectId)> {
+    /// Stages these changes, and never a `private` path. Returns the tree of all that is staged.
+    pub fn stage(&self, changes: &[Change], private: &[String]) -> Result<ObjectId> {
         let is_private =
             |change: &&Change| private.iter().any(|path| change.path == Path::new(path));
         let unstaged =
@@ -129,23 +122,43 @@ impl<'a> Worktree<'a> {
         if !private.is_empty() {
             self.git.call("reset --quiet HEAD --").args(private).run()?;
         }
-        let (tree, head) = (self.git.call("write-tree").object()?, self.head()?);
-        let merging = self.git.resolve("MERGE_HEAD")?;
-        let mut parents = vec![&head];
+        self.git.call("write-tree").object()
+    }
+
+    /// Brings the branch to this tree, and completes any merge. The last commit is replaced if
+    /// `is_draft` says so of it and its message.
+    pub fn commit(
+        &self,
+        branch: &str,
+        tree: &ObjectId,
+        message: &str,
+        is_draft: impl Fn(&ObjectId, &str) -> bool,
+    ) -> Result<ObjectId> {
+        let (head, merging) = (self.head()?, self.git.resolve("MERGE_HEAD")?);
+        let last = text(&self.git.commit_object(&head)?);
+        let (headers, last_message) = last.split_once("\n\n").unwrap_or((&last, ""));
+        let named =
+            |key| headers.lines().filter_map(move |line| line.strip_prefix(key)?.parse().ok());
+        let mut parents: Vec<ObjectId> = match is_draft(&head, last_message) {
+            true => named("parent ").collect(),
+            false => vec![head.clone()],
+        };
+        let mut unchanged = named("tree ").eq([tree.clone()]);
         if let Some(other) = &merging
             && !self.git.contains(&head, other)?
         {
-            parents.push(other);
+            parents.push(other.clone());
+            unchanged = false;
         }
         let mut commit = head.clone();
-        if parents.len() > 1 || self.git.tree(&head)? != tree {
-            commit = self.git.commit(&tree, &parents, message, None)?;
+        if !unchanged {
+            commit = self.git.commit(tree, &Vec::from_iter(&parents), message, None)?;
             self.git.move_branch(branch, Some(&head), Some(&commit), "gang: commit")?;
         }
         if merging.is_some() {
             self.git.call("merge --quit").run()?;
         }
-        Ok((commit, tree))
+        Ok(commit)
     }
 
     /// Whether any commit after `start` holds one of these paths.

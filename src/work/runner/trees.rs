@@ -152,7 +152,13 @@ impl<'a> Errand<'a> {
             return Ok(Err(format!("{} is a Git repository of its own", nested.path.display())));
         }
         let private = &self.job.repos[task.repo].copy;
-        let (commit, tree) = worktree.commit(&branch, &changes, private, &self.message(id))?;
+        let tree = worktree.stage(&changes, private)?;
+        // An attempt that was sent back must not land as history, where no diff would show it.
+        let (trailer, accepted) = (self.trailer(id), task.run.accepted.as_ref());
+        let is_draft = |commit: &ObjectId, message: &str| {
+            message.ends_with(&trailer) && accepted.is_none_or(|it| it.commit != *commit)
+        };
+        let commit = worktree.commit(&branch, &tree, &self.message(id), is_draft)?;
         if !worktree.git.contains(&commit, start)? {
             return Ok(Err(format!("the branch no longer holds the commit {start}")));
         } else if worktree.has_committed(start, private)? {
@@ -166,6 +172,10 @@ impl<'a> Errand<'a> {
         Ok(Ok(Candidate { commit, tree, changed, unresolved }))
     }
 
+    fn trailer(&self, id: TaskId) -> String {
+        format!("Gang-Task: {}/{}", self.job.id, self.job.tasks[id].name)
+    }
+
     fn message(&self, id: TaskId) -> String {
         let (job, task) = (self.job, &self.job.tasks[id]);
         let summary = task.run.summary.as_deref().unwrap_or_default().trim();
@@ -173,7 +183,7 @@ impl<'a> Errand<'a> {
         let subject =
             excerpt(texts.iter().find_map(|text| text.lines().next()).unwrap_or("Work"), 72);
         let body = summary.strip_prefix(&subject).unwrap_or(summary).trim();
-        let trailer = format!("Gang-Task: {}/{}\n", job.id, task.name);
+        let trailer = self.trailer(id) + "\n";
         let parts = [&subject, body, &trailer].into_iter().filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join("\n\n")
     }

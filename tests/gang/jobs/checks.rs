@@ -51,10 +51,11 @@ fn failing_work_goes_back_twice_and_resume_retries_it() {
 fn only_owned_paths_may_change() {
     let world = world();
     let job = world.dispatch(["--plan", &world.plan(json!({"t": {"owns": ["src/**"]}}))]);
-    assert!(job.refusal("t", "mkdir src; mv README src/a").ends_with("does not own: README"));
-    job.finish("t", "git checkout README");
+    assert!(job.refusal("t", "mkdir src; mv README src/a").ends_with(": README"));
+    job.finish("t", "git checkout main README");
     job.land();
     assert_eq!(world.git("work", "ls-files"), "README\nsrc/a");
+    assert_eq!(world.git("work", "rev-list --count HEAD"), "2", "the refused attempt has landed");
 }
 
 #[test]
@@ -83,7 +84,8 @@ fn a_check_that_hangs_is_ended_with_all_that_it_started() {
     let check =
         format!("test ! -f slow || {{ (sleep 999 & echo $! > {}); sleep 999; }}", pids.display());
     let job = world.dispatch(["x", "--check", &check, "--check-timeout", "3s"]);
-    assert!(job.refusal("work", "touch slow").contains("timed out"));
+    assert!(job.refusal("work", "touch slow").contains("` timed out"));
+    assert_eq!(job.entries("checked").pop().unwrap()["check"]["exit"], "timed_out");
     let state =
         world.command("ps").args(["-o", "state=", "-p", world.read(pids).trim()]).run().stdout;
     assert!(matches!(state.trim(), "" | "Z"), "{state}");

@@ -67,7 +67,8 @@ impl Engine<'_> {
         } else if changed.is_empty() && conflict.is_none() {
             "nothing was changed".to_owned()
         } else if !strays.is_empty() {
-            format!("it changes paths that the task does not own: {}", listed(&strays))
+            let given = task.run.checkout.as_ref().map_or("", |checkout| checkout.given.short());
+            format!("paths that the task does not own differ from {given}: {}", listed(&strays))
         } else if self.job.checks(task.repo, [id]).is_empty() {
             return self.accept(id, commit);
         } else {
@@ -114,7 +115,8 @@ impl Engine<'_> {
             "" => String::new(),
             output => format!("Its output ends:\n\n{output}\n\n"),
         };
-        let next = "Put that right and report `done` again, or report `fail` if you cannot.";
+        let next = "Put that right and report `done` again, with a summary of the whole task; \
+                    or report `fail` if you cannot.";
         self.hand_back(id, format!("Your work is not accepted: {reason}.\n\n{output}{next}"));
     }
 }

@@ -84,7 +84,8 @@ impl Engine<'_> {
         }
         let reported = self.about(id, EntryKind::Reported).text("done");
         self.log_command(Entry { claim: summary.clone(), ..reported });
-        self.run(id).summary = summary;
+        let run = self.run(id);
+        run.summary = summary.or(run.summary.take());
         match is_work {
             true => self.enter(id, Phase::Committing),
             false => self.reviewed(id, findings),
