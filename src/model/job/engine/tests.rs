@@ -177,6 +177,7 @@ proptest! {
                 break;
             }
             engine.job.steps(now).into_iter().for_each(|step| conclude(engine, step, Ok(())));
+            engine.ids().for_each(|id| drop(engine.respond(id, "because")));
             engine.ids().for_each(|id| report(engine, id, done()));
         }
         prop_assert_eq!(engine.job.state(), JobState::Ready);
