@@ -20,8 +20,8 @@ mod project;
 mod renew;
 mod senders;
 mod start;
-mod upgrade;
 mod task;
+mod upgrade;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
