@@ -58,6 +58,7 @@ collar: hooks: {
 			PostCompact: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 		}
 	}}]
+	off_switch: {path: "settings.json", field: "/disableAllHooks"}
 	fields: {
 		event:            "/hook_event_name"
 		prompt:           "/prompt"

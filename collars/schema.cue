@@ -96,6 +96,8 @@ collar:       #Collar
 
 #Hooks: {
 	install_args?: #Args
+	off_switch?: null | {path!: string, field!: #Pointer}
+	review?: null | {name!: "codex-app-server", args!: #Args, skipped_by!: string}
 	events!: [string]: #Happening
 	fields!: {
 		event!:            #Pointer

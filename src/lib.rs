@@ -12,4 +12,5 @@ pub mod sim;
 pub mod store;
 pub mod team;
 pub mod tmux;
+pub mod ui;
 pub mod work;

@@ -8,8 +8,10 @@ use std::os::unix::ffi::OsStringExt;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
+use super::paint::Paint;
 use crate::error::{Context, Error, Result};
 use crate::model::body::{self, Body};
+use crate::model::story::Tone;
 use crate::model::text::{cut_middle, is_unprintable};
 use crate::team::Listing;
 
@@ -17,11 +19,13 @@ use crate::team::Listing;
 pub struct Console {
     stdout: BufWriter<Stdout>,
     pub closed: bool,
+    pub paint: Paint,
 }
 
 impl Console {
     pub fn new() -> Self {
-        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), closed: false }
+        let paint = Paint::of(&io::stdout());
+        Self { stdout: BufWriter::with_capacity(1 << 16, io::stdout()), closed: false, paint }
     }
 
     fn attempt(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -61,18 +65,34 @@ impl Console {
 
     /// Aligned columns. On a terminal, the last is cut so that each row takes one line.
     pub fn table<const N: usize>(&mut self, rows: &[[String; N]]) -> Result<()> {
+        self.toned_table(rows, |_| [Tone::Plain; N])
+    }
+
+    /// `tones` is given each row's number.
+    pub fn toned_table<const N: usize>(
+        &mut self,
+        rows: &[[String; N]],
+        tones: impl Fn(usize) -> [Tone; N],
+    ) -> Result<()> {
         const LEAST_LAST: usize = 20;
         let widest = |column: usize| rows.iter().map(|row| row[column].width()).max();
         let widths: Vec<_> = (0..N - 1).filter_map(widest).collect();
         let screen = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
-        for row in rows {
-            let padded = |(cell, width): (&String, &usize)| {
-                format!("{cell}{}  ", " ".repeat(width - cell.width()))
-            };
-            let start: String = row.iter().zip(&widths).map(padded).collect();
-            let room = screen.unwrap_or(usize::MAX).saturating_sub(start.width()).max(LEAST_LAST);
-            let line = start + &cut_middle(&row[N - 1], room);
-            self.line(line.replace(is_unprintable, " ").trim_end())?;
+        let taken = widths.iter().map(|width| width + 2).sum();
+        let room = screen.unwrap_or(usize::MAX).saturating_sub(taken).max(LEAST_LAST);
+        for (number, row) in rows.iter().enumerate() {
+            let mut line = String::new();
+            for (column, (cell, tone)) in row.iter().zip(tones(number)).enumerate() {
+                let (text, gap) = match widths.get(column) {
+                    Some(width) => (cell.clone(), width - cell.width() + 2),
+                    None => (cut_middle(cell, room), 0),
+                };
+                if !text.is_empty() {
+                    line += &self.paint.tone(tone, text.replace(is_unprintable, " "));
+                }
+                line += &" ".repeat(gap);
+            }
+            self.line(line.trim_end())?;
         }
         Ok(())
     }
@@ -100,6 +120,13 @@ impl Console {
 /// Writes to standard error. Messages quote paths and arguments, which may hold anything.
 pub fn say(message: impl Display) {
     let text = message.to_string().replace(|c| c != '\n' && is_unprintable(c), "\u{fffd}") + "\n";
+    let labels = [("gang:", Tone::Bad), ("warning:", Tone::Warning), ("hint:", Tone::Active)];
+    let paint = Paint::of(&io::stderr());
+    let painted = |line: &str| {
+        let labelled = |(label, tone)| Some(paint.tone(tone, label) + line.strip_prefix(label)?);
+        labels.into_iter().find_map(labelled).unwrap_or_else(|| line.to_owned())
+    };
+    let text: String = text.split_inclusive('\n').map(painted).collect();
     // There is nowhere left to report a failure to report.
     io::stderr().write_all(text.as_bytes()).ok();
 }

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use super::flags::duration;
+use super::progress::Goal;
 use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::id::AgentName;
@@ -95,7 +96,9 @@ pub struct Wait {
 
 impl Wait {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        Team::open(&shell.settings()?)?.wait(&self.name, self.timeout)
+        let settings = shell.settings()?;
+        let team = Team::open(&settings)?;
+        Goal::Rest(&self.name).pursue(&settings, || team.wait(&self.name, self.timeout))
     }
 }
 

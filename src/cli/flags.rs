@@ -102,7 +102,10 @@ pub fn explain(error: &clap::Error, out: &mut Console) -> Result<()> {
     match error.kind() {
         ErrorKind::DisplayHelp
         | ErrorKind::DisplayVersion
-        | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => out.text(&text),
+        | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => match out.paint.is_on {
+            true => out.text(&error.render().ansi().to_string()),
+            false => out.text(&text),
+        },
         // clap's own words would list the hidden commands too.
         ErrorKind::MissingSubcommand => Err(Error::usage("name a command")),
         kind => {

@@ -4,6 +4,7 @@ use super::flags::{Limit, positive};
 use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::id::AgentName;
+use crate::model::story::Tone;
 use crate::team::{Listing, Row, Team};
 
 /// List the agents, what each is doing, and why
@@ -33,7 +34,7 @@ impl Roster {
                 settings.team
             ));
         }
-        shell.out.list(&roster, |row| {
+        let cells = |row: &Row| {
             let Row { name, status, collar, .. } = row;
             let running = row.agent.as_ref().is_some_and(|agent| agent.is_running());
             let remarks = [
@@ -44,7 +45,13 @@ impl Roster {
             ];
             let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join(" ");
             [name.clone(), status.to_string(), row.doing(), collar.clone(), remarks]
-        })
+        };
+        let tones = |number: usize| {
+            let tone = roster.items[number].standing().1;
+            [Tone::Plain, tone, tone, Tone::Quiet, Tone::Plain]
+        };
+        shell.out.toned_table(&roster.items.iter().map(cells).collect::<Vec<_>>(), tones)?;
+        shell.out.note_cut(&roster)
     }
 }
 
@@ -69,7 +76,9 @@ impl Status {
         if self.json {
             return shell.out.json(&row);
         }
-        shell.out.line(format_args!("{}\t{}\t{}", row.name, row.status, row.doing()))?;
+        let state = format!("{}\t{}", row.status, row.doing());
+        let state = shell.out.paint.tone(row.standing().1, state);
+        shell.out.line(format_args!("{}\t{state}", row.name))?;
         let facts = row.explain().into_iter().filter(|_| self.why);
         facts
             .into_iter()

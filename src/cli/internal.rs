@@ -48,3 +48,14 @@ impl Courier {
             .or_else(|error| team.record_tick_failure(TickSource::Hook, &error))
     }
 }
+
+/// Pass one alert on to the operator
+#[derive(clap::Args)]
+pub struct Herald {}
+
+impl Herald {
+    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+        child::finish_detaching();
+        Team::open(&shell.settings()?)?.herald()
+    }
+}

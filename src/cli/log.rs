@@ -10,11 +10,13 @@ use clap::ArgGroup;
 use serde::Deserialize;
 
 use super::flags::positive;
+use super::timeline::Timeline;
 use super::{Console, Shell, console};
 use crate::error::{Context, Error, Result};
 use crate::evidence::audit;
 use crate::model::event::EventKind;
 use crate::model::reading::ReadingKind;
+use crate::model::story::Beat;
 use crate::model::text::{closest, trim_line};
 use crate::store::{self, LogReader};
 use crate::team::{Settings, Team};
@@ -46,6 +48,9 @@ pub struct Log {
     /// Keep printing events as they come, until the team is taken down
     #[arg(short, long)]
     follow: bool,
+    /// Print a timeline in plain words, without gang's bookkeeping unless --type asks for it
+    #[arg(long, conflicts_with_all = ["verify", "projection"])]
+    pretty: bool,
     /// Check that no event has been changed, removed or cut off; exits 3 naming the first that has
     #[arg(long, conflicts_with_all = ["agent", "kind", "limit", "all", "follow"])]
     verify: bool,
@@ -80,6 +85,12 @@ struct Reading {
     kind: String,
 }
 
+#[derive(Default)]
+struct Printed {
+    count: usize,
+    timeline: Timeline,
+}
+
 impl Log {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         if let Some(file) = self.file.clone().filter(|_| self.metadata || self.summary) {
@@ -96,12 +107,15 @@ impl Log {
         }
         let bell = live.filter(|_| self.follow).map(|live| live.bells.listen()).transpose()?;
         let start = if self.all { 0 } else { log.tail(self.limit, |line| self.picks(line))? };
-        let mut printed = 0;
+        let mut printed = Printed::default();
         let mut offset = self.print(&log, start, &mut printed, &mut shell.out)?;
         if start > 0 && !self.follow {
             shell.out.flush()?;
-            console::say(format_args!("showing the last {printed}; use --limit N or --all"));
-        } else if printed == 0 {
+            console::say(format_args!(
+                "showing the last {}; use --limit N or --all",
+                printed.count
+            ));
+        } else if printed.count == 0 {
             self.suggest_type();
         }
         let mut exists = self.follow;
@@ -130,7 +144,13 @@ impl Log {
     }
 
     fn picks(&self, line: &[u8]) -> bool {
-        event_in(line).is_some_and(|(entry, _)| self.wants(&entry))
+        event_in(line).is_some_and(|(entry, text)| {
+            self.wants(&entry) && (!self.pretty || self.beat(text).is_some())
+        })
+    }
+
+    fn beat(&self, event: &[u8]) -> Option<Beat> {
+        Beat::of(event).filter(|beat| !beat.routine || self.kind.is_some())
     }
 
     fn wants(&self, entry: &Entry) -> bool {
@@ -145,7 +165,7 @@ impl Log {
         &self,
         log: &LogReader,
         start: u64,
-        count: &mut usize,
+        printed: &mut Printed,
         out: &mut Console,
     ) -> Result<u64> {
         let doing = format!("read {}", log.path.display());
@@ -159,8 +179,13 @@ impl Log {
                 console::warn(format_args!("the line at byte {offset} holds no valid event"));
             }
             if let Some((_, text)) = event.filter(|(entry, _)| self.wants(entry)) {
-                *count += 1;
-                out.bytes(text).and_then(|()| out.text("\n"))?;
+                if !self.pretty {
+                    printed.count += 1;
+                    out.bytes(text).and_then(|()| out.text("\n"))?;
+                } else if let Some(beat) = self.beat(text) {
+                    printed.count += 1;
+                    printed.timeline.add(&beat, out)?;
+                }
             }
             offset += line.len() as u64;
             line.clear();

@@ -1,6 +1,6 @@
 //! Sending mail and following it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::id::{AgentName, MessageId};
 use crate::model::peer::Hosted;
+use crate::model::story::Tone;
 use crate::model::time::{When, rfc3339};
 use crate::team::{self, Listing, QueueRow, Report, Settings, Signature, Team};
 
@@ -19,12 +20,23 @@ use crate::team::{self, Listing, QueueRow, Report, Settings, Signature, Team};
 /// The receipt is delivered, accepted or queued (exit 0; never resend), failed (exit 4; safe to
 /// resend) or unverified (exit 5; look at the pane first). If another host does not answer, it is
 /// unknown (exit 5; send again with --retry).
+///
+/// With several recipients, each gets a message of its own, each line ends with a name, and the
+/// exit status is the highest of theirs.
 #[derive(clap::Args)]
+#[command(
+    override_usage = "gang send [OPTIONS] <NAME> [BODY]\n       gang send [OPTIONS] --all [BODY]"
+)]
 pub struct Send {
-    /// An agent, a mailbox, or HOST:NAME for an agent on a host in GANG_PEERS
-    name: Hosted<AgentName>,
+    /// An agent, a mailbox, or HOST:NAME for an agent on a host in GANG_PEERS; or several, with
+    /// commas between them
+    #[arg(value_name = "NAME", required_unless_present = "all")]
+    names: Option<OsString>,
     /// The text, at most 1 MiB [default: standard input]
     body: Option<OsString>,
+    /// Send to every running agent but yourself, in place of NAME
+    #[arg(long, conflicts_with_all = ["body", "retry"])]
+    all: bool,
     /// Who you are; needed outside an agent's pane, and refused inside one
     #[arg(long, value_name = "SENDER")]
     from: Option<AgentName>,
@@ -52,23 +64,38 @@ pub struct Send {
 }
 
 impl Send {
-    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
+    pub(super) fn run(mut self, shell: &mut Shell) -> Result<()> {
+        let named = self.names.take_if(|_| !self.all).map(|list| recipients(&list)).transpose()?;
         let settings = shell.settings()?;
         let from = self.signature(&settings)?;
         let team = Team::open(&settings)?;
-        if self.clear {
-            return team.clear_scheduled(&self.name, from);
+        let names = named.map_or_else(|| team.everyone_else(), Ok)?;
+        let several = self.all || names.len() > 1;
+        if several && self.retry.is_some() {
+            return Err(Error::usage("--retry repeats one message, to one recipient"));
+        } else if several {
+            team.check_names(&names)?;
         }
-        let report = team.send(team::Send {
-            to: self.name,
-            from,
-            body: console::body(self.body)?,
-            not_before: self.at.map(|when| when.resolve(Utc::now(), &Local)),
-            live_only: self.live_only,
-            supersede: self.supersede,
-            retry: self.retry,
-        })?;
-        announce(&report, shell)
+        if self.clear {
+            return names.iter().try_for_each(|name| team.clear_scheduled(name, from.clone()));
+        }
+        // With --all, the one operand is the text.
+        let body = console::body(self.body.or(self.names))?;
+        let not_before = self.at.map(|when| when.resolve(Utc::now(), &Local));
+        let mut faults = Vec::new();
+        for to in names {
+            let (from, body, retry) = (from.clone(), body.clone(), self.retry.clone());
+            let (live_only, supersede) = (self.live_only, self.supersede);
+            let send =
+                team::Send { to: to.clone(), from, body, not_before, live_only, supersede, retry };
+            let sent =
+                team.send(send).and_then(|it| announce_to(&it, several.then_some(&to), shell));
+            faults.extend(sent.err().map(|error| match several {
+                true => Error { message: format!("to {to}: {}", error.message), ..error },
+                false => error,
+            }));
+        }
+        super::worst(faults)
     }
 
     fn signature(&self, settings: &Settings) -> Result<Option<Signature>> {
@@ -87,9 +114,28 @@ impl Send {
     }
 }
 
+fn recipients(list: &OsStr) -> Result<Vec<Hosted<AgentName>>> {
+    let mut names = Vec::new();
+    for name in list.to_string_lossy().split(',').map(str::trim) {
+        let invalid = |cause| Error::usage(format!("invalid value '{name}' for '<NAME>': {cause}"));
+        let name = name.parse().map_err(invalid)?;
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
 pub(super) fn announce(report: &Report, shell: &mut Shell) -> Result<()> {
+    announce_to(report, None, shell)
+}
+
+fn announce_to(report: &Report, to: Option<&Hosted<AgentName>>, shell: &mut Shell) -> Result<()> {
     report.warning.iter().for_each(console::warn);
-    shell.out.line(format_args!("{}\t{}", report.id, report.receipt))?;
+    let tone = if report.check().is_ok() { Tone::Good } else { Tone::Bad };
+    let (receipt, to) =
+        (shell.out.paint.tone(tone, report.receipt), to.map(|to| format!("\t{to}")));
+    shell.out.line(format_args!("{}\t{receipt}{}", report.id, to.unwrap_or_default()))?;
     shell.out.flush()?;
     report.check()?;
     report.reason.iter().for_each(|why| console::say(format_args!("{}: {why}", report.receipt)));

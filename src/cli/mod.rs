@@ -6,21 +6,28 @@ mod control;
 mod demo;
 mod discover;
 mod dispatch;
+mod doctor;
 mod evidence;
 mod flags;
 mod gauges;
+mod help;
 mod inspect;
 mod internal;
 mod job;
 mod log;
 mod mail;
 mod outside;
+mod paint;
 mod peers;
+mod progress;
 mod project;
 mod renew;
 mod senders;
+mod shell;
 mod start;
 mod task;
+mod timeline;
+mod top;
 mod upgrade;
 
 use std::ffi::OsString;
@@ -85,6 +92,8 @@ enum Command {
     #[command(subcommand)]
     Project(project::Project),
     Drain(dispatch::Drain),
+    Top(top::Top),
+    Doctor(doctor::Doctor),
     Queue(mail::Queue),
     Receipt(mail::Receipt),
     Wait(control::Wait),
@@ -118,6 +127,8 @@ enum Command {
     Roles(discover::Roles),
     Models(discover::Models),
     Config(discover::Config),
+    Completions(shell::Completions),
+    Man(shell::Man),
     Statusline(gauges::Statusline),
     Upgrade(upgrade::Upgrade),
     /// Print the version
@@ -136,6 +147,7 @@ enum Command {
     Courier(internal::Courier),
     #[command(hide = true)]
     Runner(job::Runner),
+    Herald(internal::Herald),
     #[command(hide = true)]
     Sim(crate::sim::Args),
 }
@@ -158,9 +170,18 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         internal::hook();
         return ExitCode::SUCCESS;
     }
+    if std::env::var_os(shell::COMPLETING).is_some() && args.first().is_some_and(|arg| arg == "--")
+    {
+        return if shell::complete(&args).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let mut grammar = Cli::command();
     let (path, parsed) = match flags::normalize(&grammar, args) {
-        Ok(line) => (line.path, Ok(grammar.try_get_matches_from_mut(line.args))),
+        Ok(line) => {
+            if line.path.is_empty() {
+                grammar = help::grouped(grammar);
+            }
+            (line.path, Ok(grammar.try_get_matches_from_mut(line.args)))
+        }
         Err((path, error)) => (path, Err(error)),
     };
     let mut shell = Shell { team: None, out: Console::new() };
@@ -182,6 +203,14 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
             ExitCode::from(exit_status(error.kind))
         }
     }
+}
+
+/// For a command that goes on past faults: says all but the gravest, and fails with that.
+fn worst(mut faults: Vec<Error>) -> Result<()> {
+    faults.sort_by_key(|fault| exit_status(fault.kind));
+    let gravest = faults.pop();
+    faults.iter().for_each(|fault| console::say(format_args!("gang: {fault}")));
+    gravest.map_or(Ok(()), Err)
 }
 
 fn report(error: &Error, grammar: &mut clap::Command, path: &[String]) {
@@ -210,6 +239,8 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Task(args) => args.run(shell),
         Command::Project(args) => args.run(shell),
         Command::Drain(args) => args.run(shell),
+        Command::Top(args) => args.run(shell),
+        Command::Doctor(args) => args.run(shell),
         Command::Queue(args) => args.run(shell),
         Command::Receipt(args) => args.run(shell),
         Command::Wait(args) => args.run(shell),
@@ -242,6 +273,8 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Models(args) => args.run(shell),
         Command::Config(args) => args.run(shell),
         Command::Upgrade(args) => args.run(shell),
+        Command::Completions(args) => args.run(shell),
+        Command::Man(args) => args.run(shell),
         Command::Version => shell.out.line(concat!("gang ", env!("CARGO_PKG_VERSION"))),
         Command::Mcp => crate::mcp::serve_stdio(),
         Command::Hook => {
@@ -251,6 +284,7 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Launch(args) => args.run(),
         Command::Courier(args) => args.run(shell),
         Command::Runner(args) => args.run(shell),
+        Command::Herald(args) => args.run(shell),
         Command::Sim(args) => crate::sim::run(args),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use super::progress::Goal;
 use super::{Shell, console, mail};
 use crate::error::{Error, Result};
 use crate::model::id::AgentName;
@@ -140,7 +141,7 @@ pub struct Restore {
 impl Restore {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
-        let restored = Team::restore(&settings, &self.names)?;
+        let restored = Goal::Restore.pursue(&settings, || Team::restore(&settings, &self.names))?;
         if restored.is_empty() {
             console::say("no agent needs restoring");
         }
@@ -169,8 +170,6 @@ impl Restore {
             }
         }
         shell.out.flush()?;
-        let last = faults.pop();
-        faults.iter().for_each(|fault| console::say(format_args!("gang: {fault}")));
-        last.map_or(Ok(()), Err)
+        super::worst(faults)
     }
 }

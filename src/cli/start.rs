@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use super::progress::Goal;
 use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::band::Thresholds;
@@ -112,7 +113,8 @@ fn announce(hitched: &Hitched, shell: &mut Shell) -> Result<()> {
 impl AgentOptions {
     fn start(self, settings: &Settings, name: AgentName, window: Option<u16>) -> Result<Hitched> {
         if self.recover {
-            return Team::open(settings)?.recover(&name);
+            let team = Team::open(settings)?;
+            return Goal::Start(&name).pursue(settings, || team.recover(&name));
         }
         let task = (self.stdin || self.task.is_some()).then(|| console::body(self.task));
         let hitch = team::Hitch {
@@ -132,9 +134,9 @@ impl AgentOptions {
                 Some(beside) => Placement::Split { beside, vertical: self.vertical },
                 None => Placement::Window(window.map(u32::from)),
             },
-            name,
+            name: name.clone(),
         };
-        let hitched = Team::hitch(settings, hitch)?;
+        let hitched = Goal::Start(&name).pursue(settings, || Team::hitch(settings, hitch))?;
         hitched.warnings.iter().for_each(console::warn);
         Ok(hitched)
     }

@@ -264,6 +264,12 @@ pub enum QueryFormat {
     CodexAppServer,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReviewFormat {
+    CodexAppServer,
+}
+
 impl Primitives {
     pub fn input(&self) -> Option<&Input> {
         let (SubmitMethod::OneWrite(input) | SubmitMethod::ReadBack(input)) = &self.submit;

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Arg, Catalog, Pattern, Primitives, Readings, Template, Variable};
+use super::{Arg, Catalog, Pattern, Primitives, Readings, ReviewFormat, Template, Variable};
 use crate::model::band::{ContextBands, UsageBands};
 use crate::model::guard::HitchGuard;
 use crate::model::observation::Happening;
@@ -141,6 +141,29 @@ pub struct Hooks {
     pub install_args: Vec<Arg>,
     pub events: BTreeMap<String, Happening>,
     pub fields: HookFields,
+    pub off_switch: Option<HookSwitch>,
+    pub review: Option<HookReview>,
+}
+
+/// A setting of the user's that, if true, stops every hook.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookSwitch {
+    /// A JSON file under the harness's home.
+    pub path: String,
+    /// A JSON pointer.
+    pub field: String,
+}
+
+/// How to ask a harness that has new hooks reviewed whether gang's have been.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookReview {
+    pub name: ReviewFormat,
+    /// The hooks' `install_args` follow these.
+    pub args: Vec<Arg>,
+    /// The launch argument that does without the review.
+    pub skipped_by: String,
 }
 
 /// JSON pointers into a hook's payload.

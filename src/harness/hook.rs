@@ -1,13 +1,16 @@
 //! Reading a native hook's payload.
 
+use std::path::Path;
+
 use serde_json::Value;
 
-use crate::collar::Collar;
+use crate::collar::{Collar, HookSwitch};
 use crate::error::{Context, Error, Result};
 use crate::model::observation::{Failure, Happening, Shortage, Signal};
 use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::model::witness::seals;
+use crate::store::read_text;
 
 /// The longest ID, path or failure text that is kept.
 const MAX_FIELD: usize = 4096;
@@ -65,4 +68,12 @@ pub(super) fn failure(collar: &Collar, class: Option<&str>, message: &str) -> Fa
         class: class.map(|class| excerpt(class, 100)),
         message: excerpt(message, MAX_FIELD / 4),
     }
+}
+
+pub fn are_switched_off(switch: &HookSwitch, home: &Path) -> Result<bool> {
+    let path = home.join(&switch.path);
+    let Some(text) = read_text(&path)? else { return Ok(false) };
+    let settings: Value =
+        serde_json::from_str(&text).context(format_args!("read {}", path.display()))?;
+    Ok(settings.pointer(&switch.field) == Some(&Value::Bool(true)))
 }

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::alert::Spell;
 use super::gauge::{Aftermath, Gauges};
 use super::id::{AgentName, CollarName, HitchId, MessageId, PaneId, RoleName, Token};
+use super::machine::Hold;
 use super::mail::{Receipt, Sender};
 use super::observation::{Failure, Happening};
 use super::renewal::Renewal;
@@ -77,6 +79,12 @@ words! {
 pub struct Basis {
     pub screen: Screen,
     pub rule: Rule,
+}
+
+impl Basis {
+    pub fn is_dialog(self) -> bool {
+        self.screen == Screen::Blocked || self.rule == Rule::PermissionRequest
+    }
 }
 
 /// The latest judgement of what an agent is doing.
@@ -249,6 +257,9 @@ pub struct Outage {
     pub since: Time,
     /// Whether the hitcher has been told.
     pub escalated: bool,
+    /// What it last waited on.
+    #[serde(default)]
+    pub hold: Option<Hold>,
 }
 
 /// A request to stop the running turn.
@@ -293,6 +304,9 @@ pub struct Live {
     pub unresponsive: Option<String>,
     /// A submit went unverified and no hook has been heard since.
     pub in_doubt: bool,
+    pub spell: Option<Spell>,
+    /// Since when it had been without its mail, at the last alert that the team had stalled.
+    pub stalled: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

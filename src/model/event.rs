@@ -86,6 +86,8 @@ words! {
         SnoozeCapRejected = "snooze_cap_rejected",
         ProcessVerificationAvailable = "process_verification_available",
         ProcessVerificationUnavailable = "process_verification_unavailable",
+        Alert = "alert",
+        AlertFailed = "alert_failed",
         Tick = "tick",
         TickFailed = "tick_failed",
         WatchdogAvailable = "watchdog_available",

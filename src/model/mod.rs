@@ -2,6 +2,7 @@
 
 pub mod agenda;
 pub mod agent;
+pub mod alert;
 pub mod authorized_key;
 pub mod band;
 pub mod body;
@@ -20,6 +21,7 @@ pub mod peer;
 pub mod reading;
 pub mod renewal;
 pub mod secret;
+pub mod story;
 pub mod template;
 pub mod text;
 pub mod time;

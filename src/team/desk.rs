@@ -177,6 +177,7 @@ impl<'a> Desk<'a> {
         if !outcomes.is_empty() || events.iter().any(|e| e.kind == EventKind::ActivityObserved) {
             self.dir.bells().ring()?;
         }
-        Ok(())
+        // Last, so that a crash cannot make an alert sound twice.
+        events.iter().filter(|e| e.kind == EventKind::Alert).try_for_each(|e| team.proclaim(e))
     }
 }

@@ -248,6 +248,13 @@ impl<'a> Team<'a> {
     }
 }
 
+/// Makes every check that a hitch of a lead on this collar would, and starts nothing.
+pub(super) fn rehearse(settings: &Settings, collar: &CollarName) -> Result<()> {
+    let hitch = Hitch::new("lead".parse().map_err(Error::failed)?, ".".into());
+    let hitch = Hitch { collar: Some(collar.clone()), role: "lead".parse().ok(), ..hitch };
+    Plan::new(settings, &hitch, &Caller::Operator, &mut Vec::new()).map(drop)
+}
+
 /// A hitch that has passed every check that needs no lock.
 struct Plan {
     agent: Agent,

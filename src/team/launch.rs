@@ -13,7 +13,7 @@ use crate::error::{Context, Error, Result};
 use crate::harness::catalog::{self, Model};
 use crate::harness::launch::{self, Request};
 use crate::model::agent::Agent;
-use crate::model::id::CollarName;
+use crate::model::id::{CollarName, TeamName};
 use crate::model::mail::Standing;
 use crate::os::handoff::{Handoff, Launch};
 use crate::os::{Environment, child};
@@ -113,7 +113,7 @@ impl Desk<'_> {
         let path = env.remove(OsStr::new("PATH")).unwrap_or_default();
         let path = env::join_paths([bin].into_iter().chain(env::split_paths(&path)))
             .context("put gang on the agent's PATH")?;
-        env.extend(team.selection());
+        env.extend(team.settings.selection(&team.name));
         env.extend(variables([
             ("PATH", path),
             ("GANG_TMUX_SOCKET", spawned.socket.clone().into()),
@@ -138,25 +138,31 @@ impl Desk<'_> {
 }
 
 impl Team<'_> {
+    pub(super) fn background_env(&self) -> Environment {
+        self.settings.background_env(&self.name)
+    }
+}
+
+impl Settings {
     /// The variables that lead another gang to this team.
-    pub(super) fn selection(&self) -> Environment {
+    pub(super) fn selection(&self, team: &TeamName) -> Environment {
         variables([
-            ("GANG_SESSION", self.name.as_str().into()),
-            ("GANG_STATE_ROOT", self.settings.root.path.clone().into()),
-            ("GANG_CONFIG_DIR", self.settings.config_dir.clone().into()),
+            ("GANG_SESSION", team.as_str().into()),
+            ("GANG_STATE_ROOT", self.root.path.clone().into()),
+            ("GANG_CONFIG_DIR", self.config_dir.clone().into()),
         ])
     }
 
     /// For gang's background processes: the team and its settings, and no identity or secret.
-    pub(super) fn background_env(&self) -> Environment {
+    pub(super) fn background_env(&self, team: &TeamName) -> Environment {
         const KEPT: [&str; 7] =
             ["PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
-        let settings = self.settings.effective.iter().map(|setting| setting.name);
-        let kept = |name| self.settings.env.get_key_value(OsStr::new(name));
+        let settings = self.effective.iter().map(|setting| setting.name);
+        let kept = |name| self.env.get_key_value(OsStr::new(name));
         let kept = KEPT.into_iter().chain(settings).filter_map(kept);
         let mut env: Environment =
             kept.map(|(name, value)| (name.clone(), value.clone())).collect();
-        env.extend(self.selection());
+        env.extend(self.selection(team));
         env.insert(child::DETACHED.into(), "1".into());
         env
     }

@@ -1,9 +1,11 @@
 //! Operations on a team. Each loads state, lets `model` decide, acts, and records.
 
 mod agenda;
+mod alerts;
 mod conformance;
 mod courier;
 mod desk;
+pub mod doctor;
 mod drop;
 mod guests;
 mod hitch;
@@ -13,6 +15,7 @@ mod launch;
 mod limits;
 mod look;
 mod mailbox;
+mod monitor;
 mod once;
 mod pass;
 mod peers;
@@ -37,6 +40,7 @@ mod window;
 use std::rc::Rc;
 
 pub use self::agenda::WakeRow;
+pub use self::alerts::test_alert;
 pub use self::conformance::{Finding, Probe, check_collar};
 pub use self::hitch::{Hitch, Hitched, Placement};
 pub use self::hook::hook;
@@ -44,6 +48,7 @@ pub use self::identity::{AGENT_ID, CHECK, Caller, is_agent, sandbox_hint};
 pub use self::launch::models;
 pub use self::limits::query_limits;
 pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};
+pub use self::monitor::{Feed, Member};
 pub use self::peers::{authorize_peer, receive_from_peer};
 pub use self::renew::Renewed;
 pub use self::report::{Fate, Report};

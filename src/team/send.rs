@@ -70,6 +70,20 @@ impl Team<'_> {
         }
     }
 
+    /// Every running agent but the caller, oldest first.
+    pub fn everyone_else(&self) -> Result<Vec<Hosted<AgentName>>> {
+        let (caller, (agents, _)) = (self.caller()?, self.agents()?);
+        let others = agents.into_iter().filter(|agent| agent.is_running() && !caller.is(agent));
+        Some(others.map(|agent| agent.name.into()).collect::<Vec<_>>())
+            .filter(|others| !others.is_empty())
+            .ok_or_else(|| Error::refused("no other agent is running").hint("see `gang roster`"))
+    }
+
+    /// Refuses a list with a name that nobody has, before anyone on it is sent anything.
+    pub fn check_names(&self, names: &[Hosted<AgentName>]) -> Result<()> {
+        names.iter().try_for_each(|name| self.route(name).map(drop))
+    }
+
     fn route(&self, to: &Hosted<AgentName>) -> Result<Route> {
         if let Some(host) = &to.host {
             return Ok(Route::Peer(host.clone()));

@@ -11,6 +11,7 @@ use crate::model::mail::Sender;
 use crate::model::secret::Secret;
 use crate::store::read_text;
 
+#[derive(Clone)]
 pub enum Signature {
     /// Any name, with no proof.
     Declared(AgentName),

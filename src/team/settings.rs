@@ -43,6 +43,7 @@ pub const IN_FILE: &[Variable] = &[
         "30m",
         "How old an idle agent's report of background tasks gets before its hitcher is told",
     ),
+    described("GANG_NOTIFY", "", "A shell command to run for each alert, with its JSON as input"),
     described(
         "GANG_PEERS",
         "",
@@ -106,6 +107,7 @@ pub struct Settings {
     pub peers: Peers,
     /// What those peers call this host.
     pub host: Option<HostName>,
+    pub notify: Option<String>,
     pub config_dir: PathBuf,
     pub root: Root,
     pub tmux: Tmux,
@@ -176,6 +178,9 @@ impl Settings {
             peers: parse(&effective, "GANG_PEERS", Peers::from_str)?,
             host: parse(&effective, "GANG_HOST", |text| {
                 (!text.is_empty()).then(|| text.parse::<HostName>()).transpose()
+            })?,
+            notify: parse(&effective, "GANG_NOTIFY", |text| {
+                Ok::<_, Error>((!text.is_empty()).then(|| text.to_owned()))
             })?,
             effective,
             config_dir,

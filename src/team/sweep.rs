@@ -60,6 +60,8 @@ impl Team<'_> {
                 Some(Hold::Stopped)
             }
         };
+        // A failure is raised only here, so that a restore which finds it rings no bell.
+        desk.machine().review_trouble();
         let stores = !desk.is_copy();
         if stores {
             desk.commit()?;

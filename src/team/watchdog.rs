@@ -80,7 +80,9 @@ impl Team<'_> {
         }
         let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
         faults.extend(self.keep_agenda().err());
-        for observed in self.sweep(agents)? {
+        let swept = self.sweep(agents)?;
+        faults.extend(only.is_none().then(|| self.notice_stall(&swept).err()).flatten());
+        for observed in swept {
             let acted = match observed.has_work {
                 true => self.settle_input(&observed.agent.id),
                 false => self.act_on(&observed),
@@ -122,9 +124,12 @@ impl Team<'_> {
 
         let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
         match self.sweep(agents) {
-            Ok(swept) => faults.extend(swept.into_iter().flat_map(|observed| {
-                self.act_on(&observed).err().into_iter().chain(observed.fault)
-            })),
+            Ok(swept) => {
+                faults.extend(self.notice_stall(&swept).err());
+                faults.extend(swept.into_iter().flat_map(|observed| {
+                    self.act_on(&observed).err().into_iter().chain(observed.fault)
+                }));
+            }
             Err(error) => faults.push(error),
         }
         faults.extend(self.keep_agenda().err());

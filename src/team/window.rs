@@ -29,7 +29,7 @@ impl Team<'_> {
             let socket = Some(spawned.socket.clone());
             team.dir.save(&TeamRecord { socket, ..team.record.clone() })?;
         }
-        env.extend(team.selection());
+        env.extend(team.settings.selection(&team.name));
         env.insert("GANG_TMUX_SOCKET".into(), spawned.socket.into());
         let env = env.into_iter().collect();
         handoff.give(&Launch { program: gang.into(), args, dir: dir.into(), env })

@@ -3,6 +3,7 @@
 mod dress;
 mod input;
 mod panes;
+mod ring;
 mod seat;
 mod survey;
 mod syntax;
@@ -101,6 +102,12 @@ impl Tmux {
             complaint: (!output.status.success() || output.stderr.starts_with(b"error"))
                 .then_some(stderr),
         })
+    }
+
+    /// Such as `3.3a`.
+    pub fn version(&self) -> Result<String> {
+        let said = self.run(&[vec!["-V"]])?.ok()?;
+        Ok(said.trim().trim_start_matches("tmux ").to_owned())
     }
 
     /// Runs the commands in one client, with nothing in between them.

@@ -137,9 +137,11 @@ on_each!(a_trust_dialog_holds_the_task_until_it_is_answered, [Sim, Claude, Codex
 #[test]
 fn the_hook_review_of_codex_holds_the_task_and_is_asked_only_once() {
     let world = World::new().with_setup(Harness::Codex, &[Setup::HookReview]);
-    startup_waits_for_a_person(&world, Harness::Codex, |pane| {
-        press_until(&world, pane, "2", |screen| screen.contains("› 2."));
-        press_until(&world, pane, "Enter", |screen| !screen.contains("Hooks need review"));
-    });
+    startup_waits_for_a_person(&world, Harness::Codex, |pane| trust_hooks(&world, pane));
     world.hitch("second", Harness::Codex);
+}
+
+pub fn trust_hooks(world: &World, pane: &str) {
+    press_until(world, pane, "2", |screen| screen.contains("› 2."));
+    press_until(world, pane, "Enter", |screen| !screen.contains("Hooks need review"));
 }

@@ -1,10 +1,13 @@
 //! Tests through the binary, real tmux and real harnesses.
 
+mod alerts;
 mod cli;
 mod collars;
+mod comfort;
 mod conformance;
 mod cue;
 mod dialogs;
+mod doctor;
 mod evidence;
 mod furnished;
 mod host;
@@ -29,6 +32,7 @@ mod state;
 mod steering;
 mod support;
 mod team;
+mod top;
 mod typing;
 mod wakes;
 mod watchdog;

@@ -5,7 +5,7 @@ use std::process::Command;
 use chrono::Utc;
 use serde_json::{Value, json};
 
-use super::{DOING, PATIENCE, no_answer};
+use super::{DOING, PATIENCE, Trust, no_answer};
 use crate::error::{Context, Error, Result};
 use crate::harness::measure;
 use crate::model::pace::Allowance;
@@ -15,21 +15,40 @@ use crate::os::child;
 
 const QUESTION: u32 = 2;
 
-pub fn limits(mut harness: Command) -> Result<Allowance> {
+/// Returns the result.
+fn ask(mut harness: Command, mut question: Value) -> Result<Value> {
+    question["id"] = QUESTION.into();
     let client = json!({"name": "gang", "version": env!("CARGO_PKG_VERSION")});
     let requests = [
         json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}),
         json!({"method": "initialized"}),
-        json!({"id": QUESTION, "method": "account/rateLimits/read"}),
+        question,
     ];
     let input = requests.map(|request| format!("{request}\n")).concat();
     let answered = |output: &[u8]| answer(output).is_some();
     let output = child::ask(&mut harness, input.as_bytes(), PATIENCE, answered).context(DOING)?;
-    let reply = answer(&output.stdout).ok_or_else(|| no_answer(&output))?;
+    let mut reply = answer(&output.stdout).ok_or_else(|| no_answer(&output))?;
     if let Some(refusal) = reply["error"]["message"].as_str() {
         return Err(Error::unknown(excerpt(refusal, 300)));
     }
-    let result = &reply["result"];
+    Ok(reply["result"].take())
+}
+
+pub fn trust(harness: Command) -> Result<Trust> {
+    let result = ask(harness, json!({"method": "hooks/list", "params": {}}))?;
+    let hooks = result["data"][0]["hooks"].as_array().into_iter().flatten();
+    let ours: Vec<_> = hooks.filter(|hook| hook["source"] == "sessionFlags").collect();
+    Ok(if ours.is_empty() || ours.iter().any(|hook| hook["enabled"] == false) {
+        Trust::Disabled
+    } else if ours.iter().all(|hook| hook["trustStatus"] == "trusted") {
+        Trust::Given
+    } else {
+        Trust::Pending
+    })
+}
+
+pub fn limits(harness: Command) -> Result<Allowance> {
+    let result = ask(harness, json!({"method": "account/rateLimits/read"}))?;
     let limits = match result["rateLimitsByLimitId"].as_object().filter(|all| !all.is_empty()) {
         Some(buckets) => buckets.iter().flat_map(|(id, bucket)| windows(id, bucket)).collect(),
         None => {

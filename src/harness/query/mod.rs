@@ -1,4 +1,4 @@
-//! Asking a harness for its account's limits, with no conversation and no model turn.
+//! Asking a harness about its account's limits and its hooks, with no conversation and no model turn.
 
 mod claude;
 mod codex;
@@ -6,14 +6,14 @@ mod codex;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use crate::collar::{Arg, Collar, QueryFormat};
+use crate::collar::{Arg, Collar, HookReview, QueryFormat, ReviewFormat};
 use crate::error::{Error, Result};
 use crate::model::pace::Allowance;
 use crate::model::text::excerpt;
 use crate::os::Environment;
 
 const PATIENCE: Duration = Duration::from_secs(30);
-const DOING: &str = "ask the harness for its limits";
+const DOING: &str = "ask the harness";
 
 /// `harness` is the harness's program, with `env` as its environment and no arguments.
 pub fn limits(collar: &Collar, mut harness: Command, env: &Environment) -> Result<Allowance> {
@@ -30,7 +30,29 @@ pub fn limits(collar: &Collar, mut harness: Command, env: &Environment) -> Resul
     }
 }
 
+/// Whether a harness will run gang's hooks.
+pub enum Trust {
+    Given,
+    /// It will ask a person first.
+    Pending,
+    Disabled,
+}
+
+pub fn trust(
+    collar: &Collar,
+    review: &HookReview,
+    mut harness: Command,
+    gang: &str,
+) -> Result<Trust> {
+    for args in [&review.args, &collar.hooks.install_args] {
+        harness.args(Arg::fill_all(args, &[("gang", gang)])?);
+    }
+    match review.name {
+        ReviewFormat::CodexAppServer => codex::trust(harness),
+    }
+}
+
 fn no_answer(output: &Output) -> Error {
     let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
-    Error::unknown(format!("the harness gave no limits ({}): {said}", output.status))
+    Error::unknown(format!("the harness gave no answer ({}): {said}", output.status))
 }

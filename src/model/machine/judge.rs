@@ -61,6 +61,7 @@ impl Machine<'_> {
             let (activity, rule, reason) = self.weigh(view);
             let basis = Basis { screen: view.map_or(Screen::Unread, screen), rule };
             self.conclude(Verdict { activity, reason, basis }, view);
+            self.review_trouble();
         }
     }
 

@@ -5,6 +5,7 @@
 //! from a crash is nothing more than taking the next one.
 
 mod aftermath;
+mod alerts;
 mod clock;
 mod errand;
 mod hooks;

@@ -83,6 +83,7 @@ impl Agent {
         self.status == Status::Booting
             || live.submit.is_some()
             || live.asking.is_some()
+            || live.spell.as_ref().is_some_and(|spell| spell.told.is_none())
             || live.interrupt.is_some()
             || self.renewal.as_ref().is_some_and(Renewal::is_under_way)
             || live.echo.as_ref().is_some_and(|echo| echo.returned.is_some())
@@ -233,10 +234,12 @@ impl Machine<'_> {
 
     fn note_outage(&mut self, hold: Hold) {
         let Some(outage) = &mut self.agent.live.outage else {
-            self.agent.live.outage = Some(Outage { since: self.now, escalated: false });
+            self.agent.live.outage =
+                Some(Outage { since: self.now, escalated: false, hold: Some(hold) });
             return self.log(self.event(EventKind::InputPending).reason(hold.as_str()));
         };
         let since = outage.since;
+        outage.hold = Some(hold);
         if !outage.escalated && self.now - since >= OUTAGE_NOTICE {
             outage.escalated = true;
             self.log(self.event(EventKind::InputObservationOutage).reason(hold.as_str()));
@@ -250,7 +253,7 @@ impl Machine<'_> {
     }
 
     fn end_outage(&mut self) {
-        if let Some(Outage { since, escalated: true }) = self.agent.live.outage.take() {
+        if let Some(Outage { since, escalated: true, .. }) = self.agent.live.outage.take() {
             self.log(self.event(EventKind::InputObservationRecovered));
             let text = format!("{} is taking mail again.", self.agent.name);
             self.tell_hitcher(&format!("released-{}", since.timestamp()), text);

@@ -8,6 +8,7 @@ pub mod model;
 mod panes;
 pub mod sshd;
 mod team;
+mod terminal;
 pub mod tools;
 pub mod world;
 

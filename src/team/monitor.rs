@@ -1,0 +1,111 @@
+//! Following a team for hours at little cost: from stored state and the log, which hooks and the
+//! watchdog keep fresh, and not from its panes.
+
+use std::io::BufRead;
+
+use super::sweep::Observed;
+use super::{Row, Team};
+use crate::error::{Context, Result};
+use crate::model::agent::{Activity, Agent, Pane, Status};
+use crate::model::alert::Trouble;
+use crate::model::story::{Beat, Tone};
+use crate::store::LogReader;
+use crate::tmux::Look;
+
+/// How much of the log's end a feed starts with.
+const BACKLOG_BYTES: u64 = 512 << 10;
+
+/// A row of the roster, with the number of messages that wait for it.
+pub struct Member {
+    pub row: Row,
+    pub mail: usize,
+}
+
+impl Row {
+    /// Its status and activity in one word.
+    pub fn standing(&self) -> (&'static str, Tone) {
+        match (self.agent.as_ref().and_then(Agent::trouble), self.status, self.activity) {
+            (Some(it @ (Trouble::Blocked | Trouble::Capped)), ..) => (it.as_str(), Tone::Warning),
+            (Some(trouble), ..) => (trouble.as_str(), Tone::Bad),
+            (None, Status::Failed, _) => ("damaged", Tone::Bad),
+            (None, Status::Active, None) => (self.kind, Tone::Quiet),
+            (None, Status::Active, _) if self.input_outage.is_some() => ("held", Tone::Warning),
+            (None, Status::Active, Some(it @ Activity::Idle)) => (it.as_str(), Tone::Good),
+            (None, Status::Active, Some(it @ Activity::Unknown)) => (it.as_str(), Tone::Plain),
+            (None, Status::Active, Some(working)) => (working.as_str(), Tone::Active),
+            (None, passing, _) => (passing.as_str(), Tone::Quiet),
+        }
+    }
+
+    /// Why it stands so; empty if that needs no explaining.
+    pub fn why(&self) -> String {
+        let held = self.input_outage.as_ref().and_then(|outage| outage.hold);
+        let at_dialog = self.agent.as_ref().is_some_and(|agent| agent.verdict.basis.is_dialog());
+        match (held, self.figures.background_tasks) {
+            _ if at_dialog => "a dialog waits for your answer".into(),
+            _ if !self.evidence.is_empty() => self.evidence.clone(),
+            (Some(hold), _) => format!("its mail waits: {hold}"),
+            (None, Some(tasks)) => format!("it left {tasks} task(s) in the background"),
+            (None, None) => String::new(),
+        }
+    }
+
+    /// A cap lifts by itself.
+    pub fn needs_a_person(&self) -> bool {
+        matches!(self.standing().1, Tone::Warning | Tone::Bad)
+            && self.agent.as_ref().and_then(Agent::trouble) != Some(Trouble::Capped)
+    }
+}
+
+impl Team<'_> {
+    /// The roster as it is stored. No pane is looked at.
+    pub fn members(&self) -> Result<Vec<Member>> {
+        let (agents, damaged) = self.agents()?;
+        let unobserved = |agent| Observed { agent, hold: None, has_work: false, fault: None };
+        let rows = agents.into_iter().map(unobserved).map(Row::from);
+        let mut members = Vec::new();
+        for row in rows.chain(damaged.into_iter().map(Row::from)) {
+            members.push(Member { mail: self.dir.agent(&row.hitch_id).inbox().ids()?.len(), row });
+        }
+        for row in self.mailbox_rows()? {
+            members.push(Member { mail: self.dir.guest(&row.hitch_id).inbox().ids()?.len(), row });
+        }
+        Ok(members)
+    }
+
+    /// What the pane shows, with its colour sequences. Empty if it is gone.
+    pub fn screen(&self, pane: &Pane) -> Result<String> {
+        match self.tmux.survey(&[pane])?.pop() {
+            Some(Look::Live(capture)) => Ok(capture.screen),
+            Some(Look::Dead(_)) => self.tmux.text(pane, 5),
+            _ => Ok(String::new()),
+        }
+    }
+
+    pub fn feed(&self) -> Result<Feed> {
+        let log = LogReader::open(self.log().path)?;
+        Ok(Feed { offset: log.length()?.saturating_sub(BACKLOG_BYTES), log })
+    }
+}
+
+/// The log's latest events, and then each new one.
+pub struct Feed {
+    log: LogReader,
+    offset: u64,
+}
+
+impl Feed {
+    /// What has happened since the last call, less gang's bookkeeping.
+    pub fn news(&mut self) -> Result<Vec<Beat>> {
+        let (mut reader, mut line, mut news) =
+            (self.log.from(self.offset)?, Vec::new(), Vec::new());
+        while reader.read_until(b'\n', &mut line).context("read the log")? > 0
+            && line.ends_with(b"\n")
+        {
+            news.extend(Beat::of(&line).filter(|beat| !beat.routine));
+            self.offset += line.len() as u64;
+            line.clear();
+        }
+        Ok(news)
+    }
+}
