@@ -29,11 +29,14 @@ pub struct Error {
     pub denied: bool,
     /// A stored record was read, and is not what gang wrote.
     pub damaged: bool,
+    /// The disk, or the user's quota, is full.
+    pub full: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), hint: None, denied: false, damaged: false }
+        let message = message.to_string();
+        Self { kind, message, hint: None, denied: false, damaged: false, full: false }
     }
 
     pub fn failed(message: impl Display) -> Self {

@@ -125,7 +125,11 @@ impl Tick {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         child::finish_detaching();
         if let Some(unit) = &self.watchdog {
-            return team::watchdog_tick(|| shell.settings(), unit, self.after.unwrap_or_default());
+            return team::watchdog_tick(
+                || shell.unattended_settings(),
+                unit,
+                self.after.unwrap_or_default(),
+            );
         }
         let settings = shell.settings()?;
         let Some(team) = Team::find(&settings, &settings.team)? else {

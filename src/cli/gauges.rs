@@ -219,14 +219,13 @@ pub struct Statusline {
 
 impl Statusline {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let settings = shell.settings()?;
         if self.install {
-            let (path, installed) = team::install_status_line(&settings)?;
+            let (path, installed) = team::install_status_line(&shell.settings()?)?;
             let outcome = if installed { "installed in" } else { "kept your status line in" };
             return shell.out.line(format_args!("{outcome} {}", path.display()));
         }
         let payload = console::read_input(MAX_PAYLOAD)?;
         let payload = payload.ok_or_else(|| Error::failed("the JSON is larger than 2 MiB"))?;
-        shell.out.bytes(&team::status_line(&settings, &payload)?)
+        shell.out.bytes(&team::status_line(&shell.unattended_settings()?, &payload)?)
     }
 }

@@ -15,7 +15,7 @@ const MAX_PAYLOAD: usize = 16 << 20;
 pub fn hook() {
     let too_large = || Error::failed("the hook's payload is larger than 16 MiB");
     let payload = console::read_input(MAX_PAYLOAD).and_then(|read| read.ok_or_else(too_large));
-    let settings = Settings::load(std::env::vars_os().collect(), None);
+    let settings = Settings::load_unattended(std::env::vars_os().collect(), None);
     if let Err(error) = settings.and_then(|settings| team::hook(&settings, payload)) {
         console::say(format_args!("gang hook: {error}"));
     }
@@ -42,7 +42,7 @@ pub struct Courier {
 impl Courier {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         child::finish_detaching();
-        let settings = shell.settings()?;
+        let settings = shell.unattended_settings()?;
         let team = Team::open(&settings)?;
         team.courier(&self.hitch)
             .or_else(|error| team.record_tick_failure(TickSource::Hook, &error))

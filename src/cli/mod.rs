@@ -162,6 +162,10 @@ impl Shell {
     fn settings(&self) -> Result<Settings> {
         Settings::load(std::env::vars_os().collect(), self.team.as_ref())
     }
+
+    fn unattended_settings(&self) -> Result<Settings> {
+        Settings::load_unattended(std::env::vars_os().collect(), self.team.as_ref())
+    }
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {

@@ -11,6 +11,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
 
+use super::crash;
 use crate::error::{Context, Result};
 
 /// Marks gang's own background processes, which belong to the team and not to whoever started them.
@@ -30,13 +31,23 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<O
     let stdin = if input.is_empty() {
         Stdio::null()
     } else {
-        let mut file = tempfile::tempfile()?;
+        let mut file = scratch_file()?;
         file.write_all(input)?;
         file.rewind()?;
         file.into()
     };
     let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     finish(child, limit, |_| true)
+}
+
+/// In memory where that can be, so that gang can still see its panes when the disk is full.
+fn scratch_file() -> io::Result<fs::File> {
+    #[cfg(target_os = "linux")]
+    return Ok(
+        nix::sys::memfd::memfd_create("input", nix::sys::memfd::MFdFlags::MFD_CLOEXEC)?.into()
+    );
+    #[cfg(not(target_os = "linux"))]
+    tempfile::tempfile()
 }
 
 /// As [`run`], for a server that stops at the end of its input, even with work in hand. The input
@@ -107,9 +118,14 @@ pub fn readable<'a>(
 
 /// Starts `command`, which must be a gang that calls [`finish_detaching`], and does not wait.
 pub fn detach(command: &mut Command) -> io::Result<()> {
+    detach_holding(command, Stdio::null())
+}
+
+/// As [`detach`]. The child keeps `held` open for as long as it lives.
+pub fn detach_holding(command: &mut Command, held: impl Into<Stdio>) -> io::Result<()> {
+    crash::point("detach");
     command.env(DETACHED, "1").current_dir("/");
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command.stdin(held).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     // A server lives long enough to collect zombies.
     thread::Builder::new().spawn(move || child.wait()).map(drop)
 }

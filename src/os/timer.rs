@@ -1,6 +1,6 @@
 //! Running a gang command once, a little later, with the best scheduler that this machine has.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -63,10 +63,18 @@ impl Scheduler {
             }
             Self::Sleeper => {
                 let mut sleeper = Command::new(job.program);
-                child::detach(sleeper.args(job.args).arg(after).env_clear().envs(job.env))
+                sleeper.args(job.args).arg(after).env_clear().envs(job.env);
+                let pulse = pulse(job.dir).and_then(|pulse| pulse.lock_shared().map(|()| pulse));
+                pulse
+                    .and_then(|pulse| child::detach_holding(&mut sleeper, pulse))
                     .context("start the watchdog")
             }
         }
+    }
+
+    /// Whether the job that was armed in `dir` is known to have been killed.
+    pub fn has_lost_job(self, dir: &Path) -> bool {
+        self == Self::Sleeper && pulse(dir).is_ok_and(|pulse| pulse.try_lock().is_ok())
     }
 
     /// Under launchd this ends the unit's process too.
@@ -81,6 +89,11 @@ impl Scheduler {
             Self::Sleeper => Ok(()),
         }
     }
+}
+
+/// The file on which each live sleeper holds a shared lock.
+fn pulse(dir: &Path) -> io::Result<fs::File> {
+    fs::File::options().append(true).create(true).mode(0o600).open(dir.join("sleeper.lock"))
 }
 
 /// The last thing that a job does: launchd keeps one loaded until it is told otherwise.

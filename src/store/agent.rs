@@ -7,9 +7,10 @@ use super::bell::Bells;
 use super::file::{self, At, Draft, Survive};
 use super::inbox::Inbox;
 use super::lock::Lock;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::agent::Agent;
 use crate::model::observation::Signal;
+use crate::os::crash;
 
 /// Longer than any holder needs, even one that is waiting out a frozen tmux.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -19,15 +20,17 @@ pub struct AgentDir {
 }
 
 impl AgentDir {
-    /// Makes the directory whole before it gets its name, with the agent already in it.
-    pub(super) fn create(&self, agent: &Agent) -> Result<()> {
+    /// Makes the directory whole before it gets its name, with the agent already in it and locked.
+    pub(super) fn create(&self, agent: &Agent) -> Result<Lock> {
         let draft = Self { path: self.path.with_file_name(format!(".{}", agent.id)) };
         for part in ["inbox", "signals", "bells", "bin"] {
             file::make_dir(&draft.path.join(part))?;
         }
         draft.save(agent)?;
+        let lock = draft.lock()?.ok_or_else(|| Error::refused("the team has been taken down"))?;
+        crash::point("publish");
         std::fs::rename(&draft.path, &self.path).at("create", &self.path)?;
-        self.path.parent().map_or(Ok(()), file::sync_dir)
+        self.path.parent().map_or(Ok(()), file::sync_dir).map(|()| lock)
     }
 
     /// `None` if the agent has been dropped.

@@ -14,6 +14,7 @@ use super::file::{self, At};
 use crate::error::Result;
 use crate::model::id::Token;
 use crate::os::child::readable;
+use crate::os::crash;
 
 pub struct Bells(pub(super) PathBuf);
 
@@ -35,6 +36,7 @@ impl Bells {
     pub fn ring(&self) -> Result<bool> {
         let mut heard = false;
         for name in file::list(&self.0)? {
+            crash::point("ring");
             let path = self.0.join(name);
             match nonblocking().open(&path).and_then(|mut pipe| pipe.write(&[0])) {
                 Ok(_) => heard = true,

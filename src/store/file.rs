@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::id::Token;
+use crate::os::crash;
 
 /// The format of every file that this gang writes.
 pub const VERSION: u32 = 1;
@@ -35,7 +36,8 @@ impl<T> At<T> for io::Result<T> {
             let error = Error::failed(format!("cannot {doing} {}: {cause}", path.display()));
             match cause.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                    error.hint("free some space and try again; nothing acknowledged is lost")
+                    Error { full: true, ..error }
+                        .hint("free some space and try again; nothing acknowledged is lost")
                 }
                 io::ErrorKind::ReadOnlyFilesystem | io::ErrorKind::PermissionDenied => {
                     error.denied()
@@ -142,6 +144,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn publish(self) -> Result<File> {
+        crash::point("publish");
         let file = self.file.persist(self.path).map_err(io::Error::from).at("write", self.path)?;
         if self.survive == Survive::PowerLoss {
             sync_dir(parent(self.path))?;
@@ -155,15 +158,27 @@ pub fn sync_dir(dir: &Path) -> Result<()> {
 }
 
 pub fn remove(path: &Path) -> Result<()> {
+    crash::point("remove");
     fs::remove_file(path).found("remove", path).map(drop)
 }
 
 /// Takes the directory's name away first, so that nobody adds to it or sees half of it.
 pub fn remove_dir(dir: &Path) -> Result<()> {
-    let doomed = dir.with_file_name(format!(".removed-{}", Token::random()));
-    if fs::rename(dir, &doomed).found("remove", dir)?.is_some() {
-        // A writer that was already inside may have added one last file.
-        fs::remove_dir_all(&doomed).or_else(|_| fs::remove_dir_all(&doomed)).at("remove", dir)?;
+    const DOOMED: &str = ".removed-";
+    crash::point("remove");
+    let doomed = dir.with_file_name(format!("{DOOMED}{}", Token::random()));
+    if fs::rename(dir, doomed).found("remove", dir)?.is_none() {
+        return Ok(());
+    }
+    crash::point("remove");
+    // Whatever a crash left at this step goes too.
+    for entry in fs::read_dir(parent(dir)).found("remove", dir)?.into_iter().flatten() {
+        let entry = entry.at("remove", dir)?;
+        if entry.file_name().to_string_lossy().starts_with(DOOMED) {
+            // A writer that was already inside may have added one last file.
+            let remove = || fs::remove_dir_all(entry.path());
+            remove().or_else(|_| remove()).found("remove", dir)?;
+        }
     }
     Ok(())
 }

@@ -16,6 +16,7 @@ use super::lock::Lock;
 use crate::error::{Context, Error, Result};
 use crate::model::id::Token;
 use crate::model::time::Time;
+use crate::os::crash;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// The head is rewritten in place, within one disk sector, so that a link to it stays current.
@@ -77,8 +78,10 @@ impl Log {
             head.advance(&text[start..]);
             text.push(b'\n');
         }
+        crash::point("append");
         // The mark may lag behind the log, but one ahead of it would look like a cut.
         log.write_all(&text).and_then(|()| log.sync_data()).at("append to", path)?;
+        crash::point("append");
         let mut mark = file::encode(&Mark { head, length: length + text.len() as u64 })?;
         mark.resize(HEAD_BYTES, b' ');
         lock.file.write_all_at(&mark, 0).at("write", &head_path)?;
@@ -102,7 +105,11 @@ pub(super) fn recorded_head(log: &Path) -> Result<Option<Head>> {
     let path = head_path(log);
     let Some(file) = File::open(&path).found("read", &path)? else { return Ok(None) };
     file.lock_shared().at("lock", &path)?;
-    Ok(read_mark(&file, &path)?.map(|mark| mark.head))
+    let mark = read_mark(&file, &path).map_err(|error| match error.damaged {
+        true => error.hint("`gang tick` makes it anew; beside a saved log, remove it"),
+        false => error,
+    })?;
+    Ok(mark.map(|mark| mark.head))
 }
 
 /// Moves `head` over whatever a crashed writer appended, and says whether the log ends a line.

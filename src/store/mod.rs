@@ -8,6 +8,7 @@
 //!   logs/TEAM/LOG_ID.jsonl       the logs of ended teams
 //!   teams/TEAM/
 //!     team.json, log.jsonl, log.head, watchdog.json
+//!     config.json                the config file as it was when last sound
 //!     agenda.json                wakes, the curfew and usage notices, under `agenda.lock`
 //!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
 //!     windows/NAME.json          the panes in which gang itself runs

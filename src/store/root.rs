@@ -14,6 +14,7 @@ use super::team::{TeamDir, parsed};
 use crate::error::{Context, Result};
 use crate::model::id::{AgentName, TeamName, Token};
 use crate::model::time::Time;
+use crate::os::crash;
 
 /// Who ended a team. It is written before any agent is stopped.
 #[derive(Debug, Serialize)]
@@ -49,7 +50,9 @@ impl Root {
     }
 
     pub fn teams(&self) -> Result<Vec<TeamName>> {
-        Ok(parsed(file::list(&self.path.join("teams"))?))
+        let mut teams = parsed(file::list(&self.path.join("teams"))?);
+        teams.retain(|name| self.team(name).exists());
+        Ok(teams)
     }
 
     /// Gives the log a second name that outlasts the team, and records who ended that.
@@ -69,7 +72,11 @@ impl Root {
         link(&head_path(&log.path), &head_path(&retained_log))?;
         file::sync_dir(&dir)?;
 
-        let (log_id, head) = (log.id.clone(), recorded_head(&log.path)?);
+        let head = match recorded_head(&log.path) {
+            Err(error) if error.damaged => None,
+            head => head?,
+        };
+        let log_id = log.id.clone();
         let retained = Retained { version: VERSION, retained_log, log_id, head };
         let line = serde_json::to_string(&Line { retained: &retained, down })
             .context("record who took the team down")?;
@@ -104,6 +111,7 @@ impl Root {
 
 /// A retried `down` finds the link already there, and a team that logged nothing has no file.
 fn link(original: &Path, link: &Path) -> Result<()> {
+    crash::point("retain");
     private().append(true).create(true).open(original).at("retain", original)?;
     match fs::hard_link(original, link) {
         Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(()),
@@ -112,6 +120,7 @@ fn link(original: &Path, link: &Path) -> Result<()> {
 }
 
 fn append_line(path: &Path, line: &str) -> std::io::Result<()> {
+    crash::point("retain");
     let mut file = private().read(true).append(true).create(true).open(path)?;
     let mut last = [b'\n'];
     file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;

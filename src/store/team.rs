@@ -1,5 +1,6 @@
 //! One team's directory.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -18,8 +19,9 @@ use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Pane};
 use crate::model::guest::GuestKind;
 use crate::model::id::{AgentName, HitchId, MessageId, Token};
-use crate::model::mail::Outcome;
+use crate::model::mail::{Outcome, Receipt};
 use crate::model::time::Time;
+use crate::os::crash;
 use crate::os::timer::Scheduler;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -54,13 +56,18 @@ impl TeamDir {
     /// Makes what is missing, and takes the lock that orders hitches and `down`.
     pub fn create(&self) -> Result<Lock> {
         loop {
+            file::make_dir(&self.path)?;
+            let Some(lock) = self.lock()? else { continue };
             for part in ["agents", "names", "receipts", "bells/log", "bells/watchdog"] {
                 file::make_dir(&self.path.join(part))?;
             }
-            if let Some(lock) = self.lock()? {
-                return Ok(lock);
-            }
+            return Ok(lock);
         }
+    }
+
+    /// A directory with no record is all that a crash left of a first hitch.
+    pub(super) fn exists(&self) -> bool {
+        self.path.join("team.json").try_exists().unwrap_or(true)
     }
 
     /// `None` if the team is gone, perhaps taken down by whoever held the lock.
@@ -104,13 +111,10 @@ impl TeamDir {
         Ok(parsed(file::list(&self.path.join("agents"))?))
     }
 
-    /// Stores a new agent under its name; `false` if the name is taken.
-    pub fn register(&self, agent: &Agent) -> Result<bool> {
+    /// Stores a new agent under its name, and returns its lock; `None` if the name is taken.
+    pub fn register(&self, agent: &Agent) -> Result<Option<Lock>> {
         let claimed = self.claim(&agent.name, &agent.id)?;
-        if claimed {
-            self.agent(&agent.id).create(agent)?;
-        }
-        Ok(claimed)
+        claimed.then(|| self.agent(&agent.id).create(agent)).transpose()
     }
 
     /// `false` if the name is taken. The caller holds the team's lock.
@@ -122,6 +126,7 @@ impl TeamDir {
             self.release(name, &holder)?;
         }
         let link = self.name_path(name);
+        crash::point("claim");
         match std::os::unix::fs::symlink(id.as_str(), &link) {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(false),
             made => made.at("create", &link).map(|()| true),
@@ -185,8 +190,15 @@ impl TeamDir {
         self.path.join(format!("receipts/{id}.json"))
     }
 
+    /// A damaged receipt still shows that its message has left the queue.
     pub fn receipt(&self, id: &MessageId) -> Result<Option<Outcome>> {
-        file::load(&self.receipt_path(id))
+        match file::load(&self.receipt_path(id)) {
+            Err(error) if error.damaged => {
+                let reason = Some(format!("{}; `gang log` has its outcome", error.message));
+                Ok(Some(Outcome { id: id.clone(), receipt: Receipt::Unverified, reason }))
+            }
+            loaded => loaded,
+        }
     }
 
     pub fn save_receipt(&self, outcome: &Outcome) -> Result<()> {
@@ -215,6 +227,18 @@ impl TeamDir {
             Some(watchdog) => file::save(&path, watchdog, Survive::Crash),
             None => file::remove(&path),
         }
+    }
+
+    /// What the config file held when it was last seen to be sound.
+    pub fn kept_config(&self) -> Option<BTreeMap<String, String>> {
+        file::load(&self.path.join("config.json")).ok().flatten()
+    }
+
+    pub fn keep_config(&self, config: &BTreeMap<String, String>) -> Result<()> {
+        if self.kept_config().as_ref() == Some(config) {
+            return Ok(());
+        }
+        file::save(&self.path.join("config.json"), config, Survive::Crash)
     }
 
     pub fn lock_watchdog(&self) -> Result<Option<Lock>> {

@@ -60,7 +60,7 @@ pub(super) fn dropped(agent: &Agent) -> Error {
 }
 
 impl<'a> Desk<'a> {
-    fn open(team: &'a Team<'a>, dir: AgentDir, lock: Option<Lock>) -> Result<Option<Self>> {
+    pub fn open(team: &'a Team<'a>, dir: AgentDir, lock: Option<Lock>) -> Result<Option<Self>> {
         let Some(agent) = dir.load()? else { return Ok(None) };
         let (inbox, damaged) = dir.inbox().headers()?;
         // An agent whose collar is broken can still be dropped. Anything more asks for it again.

@@ -28,7 +28,8 @@ impl Team<'_> {
             Err(error) if error.damaged => caller.must_lead("drop a damaged agent")?,
             Err(error) => return Err(error),
         }
-        self.end(&[id], &caller)?;
+        let ids = [id];
+        self.end(&ids, &caller).map_err(|error| self.stop_if_full(&ids, &caller, error))?;
         if self.dir.hitch_ids()?.is_empty() { self.disarm() } else { Ok(()) }
     }
 
@@ -60,9 +61,10 @@ impl Team<'_> {
             cwd: std::env::current_dir().ok().map(|dir| dir.display().to_string()),
             tmux_pane: variable("TMUX_PANE"),
         };
-        retained(&self.settings.root.retain(&self.log(), &down)?)?;
-        let ended = self.end(&ids, &caller).and_then(|()| self.disarm());
-        if let Err(error) = &ended {
+        let stop_if_full = |error| self.stop_if_full(&ids, &caller, error);
+        retained(&self.settings.root.retain(&self.log(), &down).map_err(stop_if_full)?)?;
+        let ended = self.end(&ids, &caller).and_then(|()| self.disarm()).map_err(stop_if_full);
+        if let Some(error) = ended.as_ref().err().filter(|error| !error.full) {
             self.record(Event::new(EventKind::DownFailed).reason(&error.message))?;
         }
         ended.and_then(|()| self.dir.remove())
@@ -70,9 +72,7 @@ impl Team<'_> {
 
     /// Ends the agents together, so that a large team takes no longer than its slowest harness.
     pub(super) fn end(&self, ids: &[HitchId], caller: &Caller) -> Result<()> {
-        if caller.agent().is_some_and(|agent| ids.contains(&agent.id)) {
-            child::outlive_terminal();
-        }
+        outlive_own_end(ids, caller);
         let (mut desks, mut damaged) = (Vec::new(), Vec::new());
         for id in ids {
             match self.desk(id) {
@@ -86,21 +86,7 @@ impl Team<'_> {
             desk.machine().begin_drop(caller.actor());
             desk.commit()?;
         }
-        let mut panes: Vec<Pane> =
-            desks.iter().filter_map(|desk| desk.agent.pane.clone()).collect();
-        if panes.len() < ids.len() {
-            // A pane carries its hitch ID, for when the record lacks it or cannot be read.
-            let tagged = self.tmux.occupants(&self.name)?.into_iter().filter_map(|pane| pane.hitch);
-            panes.extend(tagged.filter(|(id, _)| ids.contains(id)).map(|(_, pane)| pane));
-        }
-
-        let inherits = |env: &Environment| {
-            env.get(OsStr::new(AGENT_ID)).is_some_and(|id| ids.iter().any(|own| own.as_str() == id))
-        };
-        let family = Family::of(panes.iter().filter_map(process::of_pane), inherits);
-        let closed = self.tmux.close(&panes);
-        family.end().and(closed)?;
-
+        self.stop(ids, desks.iter().filter_map(|desk| desk.agent.pane.clone()).collect())?;
         for mut desk in desks {
             desk.hear()?;
             desk.inbox = desk.dir.inbox().headers()?.0;
@@ -110,6 +96,40 @@ impl Team<'_> {
             self.dir.release(&desk.agent.name, &desk.agent.id)?;
         }
         damaged.into_iter().try_for_each(|id| self.remove_damaged(id, caller))
+    }
+
+    /// Closes the panes and ends the processes. It stores nothing.
+    fn stop(&self, ids: &[HitchId], mut panes: Vec<Pane>) -> Result<()> {
+        // A pane carries its hitch ID, for when a crash kept it off the record or that is damaged.
+        let listed = self.tmux.occupants(&self.name).map(|occupants| {
+            for (id, pane) in occupants.into_iter().filter_map(|pane| pane.hitch) {
+                let same = |known: &Pane| (&known.id, known.pid) == (&pane.id, pane.pid);
+                if ids.contains(&id) && !panes.iter().any(same) {
+                    panes.push(pane);
+                }
+            }
+        });
+        let inherits = |env: &Environment| {
+            env.get(OsStr::new(AGENT_ID)).is_some_and(|id| ids.iter().any(|own| own.as_str() == id))
+        };
+        let family = Family::of(panes.iter().filter_map(process::of_pane), inherits);
+        let closed = listed.and_then(|()| self.tmux.close(&panes));
+        family.end().and(closed)
+    }
+
+    /// An agent may be what is filling the disk, so it is stopped even if that cannot be recorded.
+    fn stop_if_full(&self, ids: &[HitchId], caller: &Caller, error: Error) -> Error {
+        if !error.full {
+            return error;
+        }
+        outlive_own_end(ids, caller);
+        let agents = ids.iter().filter_map(|id| self.dir.agent(id).load().ok().flatten());
+        if let Err(failure) = self.stop(ids, agents.filter_map(|agent| agent.pane).collect()) {
+            return failure;
+        }
+        let message =
+            format!("stopped {} agent(s), but that is not on record: {}", ids.len(), error.message);
+        Error { message, ..error }.hint("free some space, then run this again to finish")
     }
 
     fn remove_damaged(&self, id: &HitchId, caller: &Caller) -> Result<()> {
@@ -122,5 +142,11 @@ impl Team<'_> {
         self.record(event.hitch_id(id.clone()).actor(caller.actor()))?;
         dir.remove()?;
         name.map_or(Ok(()), |name| self.dir.release(&name, id))
+    }
+}
+
+fn outlive_own_end(ids: &[HitchId], caller: &Caller) {
+    if caller.agent().is_some_and(|agent| ids.contains(&agent.id)) {
+        child::outlive_terminal();
     }
 }

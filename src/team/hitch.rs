@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use chrono::Utc;
 
+use super::desk::{Desk, dropped};
 use super::launch::{Prepared, inherited, models, new_nonce, utf8};
 use super::post::Stay;
 use super::{Caller, Settings, Team, roles};
@@ -101,9 +102,13 @@ impl<'a> Team<'a> {
         let (id, opener) = (plan.agent.id.clone(), plan.agent.boot.opener.clone());
 
         let (mut team, lock) = Self::create(settings)?;
-        let attendance = team.start(plan, &hitch.placement, &caller)?;
+        let started = team.start(plan, &hitch.placement, &caller);
+        // A team that has nothing on record was made for this hitch alone.
+        if started.is_err() && matches!(team.dir.log_path().try_exists(), Ok(false)) {
+            team.dir.remove()?;
+        }
         drop(lock);
-        team.conclude(&id, &opener, Some(attendance), warnings)
+        team.conclude(&id, &opener, Some(started?), warnings)
     }
 
     /// Refuses what [`Self::hitch`] would refuse before it starts anything.
@@ -158,10 +163,9 @@ impl<'a> Team<'a> {
             self.tmux = self.settings.tmux.clone();
         }
         let place = self.place(placement)?;
-        if !self.dir.register(&agent)? {
-            return Err(self.name_taken(&agent.name));
-        }
-        let mut desk = self.desk_of(&agent)?;
+        let lock = self.dir.register(&agent)?.ok_or_else(|| self.name_taken(&agent.name))?;
+        let desk = Desk::open(self, self.dir.agent(&agent.id), Some(lock))?;
+        let mut desk = desk.ok_or_else(|| dropped(&agent))?;
         let claimed = Event::about(&agent, EventKind::HitchClaimed).actor(caller.actor());
         let launched = self.record(claimed.refs(instructions)).and_then(|()| {
             let attendance = self.post(&agent, opener, Some(caller.actor()))?;

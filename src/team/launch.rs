@@ -16,7 +16,7 @@ use crate::model::agent::Agent;
 use crate::model::id::{CollarName, TeamName};
 use crate::model::mail::Standing;
 use crate::os::handoff::{Handoff, Launch};
-use crate::os::{Environment, child};
+use crate::os::{Environment, child, crash};
 use crate::store::{Furniture, TeamRecord};
 use crate::tmux::{NewPane, Place};
 
@@ -102,13 +102,13 @@ impl Desk<'_> {
             dir: &self.agent.profile.dir,
             env: &env,
         })?;
-        // The harness's first hook must find its pane on record.
         self.machine().spawned(spawned.pane);
-        self.commit()?;
         if team.record.socket.as_ref() != Some(&spawned.socket) {
             let socket = Some(spawned.socket.clone());
             team.dir.save(&TeamRecord { socket, ..team.record.clone() })?;
         }
+        // The harness's first hook must find its pane on record.
+        self.commit()?;
 
         let path = env.remove(OsStr::new("PATH")).unwrap_or_default();
         let path = env::join_paths([bin].into_iter().chain(env::split_paths(&path)))
@@ -159,7 +159,7 @@ impl Settings {
             ["PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
         let settings = self.effective.iter().map(|setting| setting.name);
         let kept = |name| self.env.get_key_value(OsStr::new(name));
-        let kept = KEPT.into_iter().chain(settings).filter_map(kept);
+        let kept = KEPT.into_iter().chain(settings).chain([crash::CRASH_AT]).filter_map(kept);
         let mut env: Environment =
             kept.map(|(name, value)| (name.clone(), value.clone())).collect();
         env.extend(self.selection(team));

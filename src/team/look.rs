@@ -6,7 +6,7 @@ use super::Team;
 use super::desk::Desk;
 use crate::error::Result;
 use crate::harness::screen;
-use crate::model::agent::Pane;
+use crate::model::agent::{Pane, Rule};
 use crate::model::observation::{Sight, View};
 use crate::model::text::excerpt;
 use crate::model::time::Time;
@@ -86,6 +86,10 @@ impl Desk<'_> {
         else {
             return;
         };
+        // A server that has just given no answer would only be waited out again, for every agent.
+        if self.agent.verdict.basis.rule == Rule::ProbeFailure {
+            return;
+        }
         let tmux = &self.team.tmux;
         let dressed = if self.painted.is_empty() { tmux.dress(pane) } else { Ok(()) };
         // A stale border harms nothing, and the next sweep sees it and tries again.

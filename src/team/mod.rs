@@ -8,6 +8,7 @@ mod desk;
 pub mod doctor;
 mod drop;
 mod guests;
+mod heal;
 mod hitch;
 mod hook;
 mod identity;
@@ -97,7 +98,11 @@ impl<'a> Team<'a> {
 
     pub fn find(settings: &'a Settings, name: &TeamName) -> Result<Option<Self>> {
         let dir = settings.root.team(name);
-        Ok(dir.load()?.map(|record| Self::new(settings, name, dir, record)))
+        let record = match dir.load() {
+            Err(error) if error.damaged => Some(heal::team_record(&dir, error)?),
+            loaded => loaded?,
+        };
+        Ok(record.map(|record| Self::new(settings, name, dir, record)))
     }
 
     /// The selected team, made if need be, and its lock.

@@ -94,10 +94,15 @@ pub struct Setting {
     pub source: Source,
 }
 
+/// The settings in a config file, and where each stands.
+type Lines = BTreeMap<String, (String, Source)>;
+
 pub struct Settings {
     /// The caller's environment, which agents inherit.
     pub env: Environment,
     pub effective: Vec<Setting>,
+    /// What the config file holds, whether or not the environment overrides it.
+    pub file: BTreeMap<String, String>,
     pub team: TeamName,
     pub collar: CollarName,
     pub collars: Option<PathBuf>,
@@ -115,6 +120,28 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(env: Environment, team: Option<&TeamName>) -> Result<Self> {
+        Self::resolve(env, team, |path, _| read_file(path))
+    }
+
+    /// For hooks and gang's background processes, which have nobody to correct a broken config
+    /// file. They go on with what it held when their team last saw it sound.
+    pub fn load_unattended(env: Environment, team: Option<&TeamName>) -> Result<Self> {
+        let named = || env.get(OsStr::new("GANG_SESSION"))?.to_str()?.parse().ok();
+        let kept = |path: &Path, root: &Root| {
+            let kept = root.team(&team.cloned().or_else(named)?).kept_config()?;
+            let source = Source::File { path: path.to_owned(), line: 0 };
+            Some(kept.into_iter().map(|(name, value)| (name, (value, source.clone()))).collect())
+        };
+        Self::load(env.clone(), team).or_else(|error| {
+            Self::resolve(env.clone(), team, |path, root| kept(path, root).ok_or(error))
+        })
+    }
+
+    fn resolve(
+        env: Environment,
+        team: Option<&TeamName>,
+        read: impl FnOnce(&Path, &Root) -> Result<Lines>,
+    ) -> Result<Self> {
         let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
         let home = variable("HOME").map(PathBuf::from);
         let dir = |name: &str, xdg: &str, under_home: &str| {
@@ -140,13 +167,13 @@ impl Settings {
             socket: variable("GANG_TMUX_SOCKET").map(|path| anchored(path.into())).transpose()?,
         };
 
-        let mut file = read_file(&config_dir.join("config"))?;
+        let file = read(&config_dir.join("config"), &root)?;
         let mut effective = Vec::new();
         for &Variable { name, default, .. } in IN_FILE {
             let flag = team.filter(|_| name == "GANG_SESSION");
             let (value, source) = (flag.map(|team| (team.to_string(), Source::Flag)))
                 .or_else(|| Some((variable(name)?.to_string_lossy().into(), Source::Environment)))
-                .or_else(|| file.remove(name))
+                .or_else(|| file.get(name).cloned())
                 .unwrap_or_else(|| (default.to_owned(), Source::Default));
             effective.push(Setting { name, value, source });
         }
@@ -183,6 +210,7 @@ impl Settings {
                 Ok::<_, Error>((!text.is_empty()).then(|| text.to_owned()))
             })?,
             effective,
+            file: file.into_iter().map(|(name, (value, _))| (name, value)).collect(),
             config_dir,
             root,
             tmux,
@@ -245,7 +273,7 @@ fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
         .ok_or_else(|| Error::usage(format!("{what} must be an absolute path")))
 }
 
-fn read_file(path: &Path) -> Result<BTreeMap<&'static str, (String, Source)>> {
+fn read_file(path: &Path) -> Result<Lines> {
     let mut values = BTreeMap::new();
     let text = read_text(path)?.unwrap_or_default();
     let lines = text.lines().map(str::trim).zip(1..);
@@ -271,7 +299,7 @@ fn read_file(path: &Path) -> Result<BTreeMap<&'static str, (String, Source)>> {
         } else if ['"', '\''].iter().any(quoted) {
             let hint = "remove them: the file is not read by a shell";
             return Err(fault(format!("the value of {name} is in quotes")).hint(hint));
-        } else if values.insert(name, (value.to_owned(), source.clone())).is_some() {
+        } else if values.insert(name.into(), (value.to_owned(), source.clone())).is_some() {
             return Err(fault(format!("{name} is set twice")).hint("keep one of the lines"));
         }
     }

@@ -12,7 +12,7 @@ pub(super) struct Observed {
     /// What would keep a message from it now.
     pub hold: Option<Hold>,
     pub has_work: bool,
-    /// What kept this one agent from being observed.
+    /// What kept this one agent from being observed, or what was seen from being stored.
     pub fault: Option<Error>,
 }
 
@@ -64,7 +64,14 @@ impl Team<'_> {
         desk.machine().review_trouble();
         let stores = !desk.is_copy();
         if stores {
-            desk.commit()?;
+            match desk.commit() {
+                // What was seen is true, though it cannot be kept.
+                Err(error) if error.full => {
+                    let (agent, fault) = (desk.agent, Some(error));
+                    return Ok(Some(Observed { agent, hold, has_work: false, fault }));
+                }
+                stored => stored?,
+            }
             desk.repaint();
         }
         let has_work = stores && desk.machine().has_work();

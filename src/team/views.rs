@@ -128,12 +128,13 @@ impl From<Observed> for Row {
     fn from(Observed { agent, fault, .. }: Observed) -> Self {
         let (pane, profile) = (agent.pane.as_ref(), &agent.profile);
         let evidence = fault.as_ref().map(|fault| &*fault.message).or(agent.reason());
+        let seen = fault.as_ref().is_none_or(|fault| fault.full);
         Self {
             name: agent.name.to_string(),
             hitch_id: agent.id.clone(),
             kind: "native",
             status: agent.status,
-            activity: Some(fault.as_ref().map_or(agent.verdict.activity, |_| Activity::Unknown)),
+            activity: Some(if seen { agent.verdict.activity } else { Activity::Unknown }),
             collar: profile.collar.to_string(),
             pane: pane.map(|pane| pane.id.to_string()).unwrap_or_default(),
             process_available: pane.and_then(process::of_pane).is_some_and(process::is_alive),
@@ -235,13 +236,21 @@ impl Team<'_> {
     /// Observes the agents, and gets going whatever turns out to be waiting.
     fn refresh(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
         let swept = self.sweep(agents)?;
+        match self.follow_up(&swept) {
+            // The view is never needed more than when the disk is full.
+            Err(error) if error.full => Ok(swept),
+            followed => followed.map(|()| swept),
+        }
+    }
+
+    fn follow_up(&self, swept: &[Observed]) -> Result<()> {
         swept.iter().try_for_each(|observed| self.act_on(observed))?;
         if let Some(running) = swept.iter().find(|observed| observed.agent.is_running())
             && !self.keep_watch(&running.agent)?
         {
             self.keep_agenda().or_else(|e| self.record_tick_failure(TickSource::Command, &e))?;
         }
-        Ok(swept)
+        Ok(())
     }
 
     pub fn roster(&self, limit: usize) -> Result<Listing<Row>> {

@@ -27,15 +27,8 @@ words! {
     }
 }
 
-impl Watchdog {
-    /// A clock that has been set back makes a timer look far off, and that is as bad as overdue.
-    fn is_armed(&self) -> bool {
-        self.scheduler.is_some() && (Utc::now() - self.due).abs() <= INTERVAL * 2
-    }
-}
-
 /// The timer's own tick. Until it has armed the next, this process is all that there is of the
-/// watchdog. So it tries again for as long as a full disk or a half-edited config file stops it.
+/// watchdog. So it tries again for as long as a fault such as a full disk stops it.
 pub fn watchdog_tick(
     settings: impl Fn() -> Result<Settings>,
     unit: &str,
@@ -65,7 +58,13 @@ fn armed_unit() -> Option<String> {
 
 impl Team<'_> {
     pub fn watchdog_available(&self) -> bool {
-        self.dir.watchdog().is_some_and(|watchdog| watchdog.is_armed())
+        self.dir.watchdog().is_some_and(|watchdog| self.is_armed(&watchdog))
+    }
+
+    /// A clock that has been set back makes a timer look far off, and that is as bad as overdue.
+    fn is_armed(&self, watchdog: &Watchdog) -> bool {
+        watchdog.scheduler.is_some_and(|scheduler| !scheduler.has_lost_job(&self.dir.path))
+            && (Utc::now() - watchdog.due).abs() <= INTERVAL * 2
     }
 
     /// Checks one agent or all, and sees what is due through before it returns.
@@ -157,7 +156,7 @@ impl Team<'_> {
         }
         let _lock = self.dir.lock_watchdog()?;
         let previous = self.dir.watchdog();
-        if previous.as_ref().is_some_and(Watchdog::is_armed) {
+        if previous.as_ref().is_some_and(|previous| self.is_armed(previous)) {
             return Ok(true);
         }
         // A process started inside a sandbox dies with it.
@@ -170,6 +169,7 @@ impl Team<'_> {
 
     /// The caller holds the watchdog's lock.
     fn arm(&self, previous: Option<&Watchdog>, proven: bool) -> Result<Watchdog> {
+        self.dir.keep_config(&self.settings.file)?;
         let unit = format!("gang-{}-{}", self.name, Token::random());
         let job = Job {
             unit: &unit,

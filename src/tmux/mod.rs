@@ -19,7 +19,7 @@ use std::time::Duration;
 pub use self::panes::{NewPane, Occupant, Place, Spawned};
 pub use self::survey::{Capture, Look};
 use crate::error::{Error, Result};
-use crate::os::child;
+use crate::os::{child, crash};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// What `sockaddr_un` holds, less its final NUL.
@@ -82,6 +82,7 @@ impl Tmux {
     }
 
     fn ask(&self, command: &mut Command, input: &[u8]) -> Result<Reply> {
+        crash::point("tmux");
         let program = self.program.display();
         let output = child::run(command, input, PATIENCE).map_err(|cause| match cause.kind() {
             ErrorKind::TimedOut => Error::failed("tmux did not answer within 5s")

@@ -9,6 +9,7 @@ mod cue;
 mod dialogs;
 mod doctor;
 mod evidence;
+mod faults;
 mod furnished;
 mod host;
 mod identity;

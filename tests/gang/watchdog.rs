@@ -124,18 +124,18 @@ fn the_timer_finds_a_dead_agent_and_stops_when_none_is_left_alive() {
 }
 
 #[test]
-fn a_config_file_that_is_broken_for_a_while_does_not_end_the_watchdog() {
+fn a_sleeper_that_is_killed_is_replaced_by_the_next_command() {
     let world = World::with_lead();
-    let config = world.write("config/config", "half an edi");
-    // The next timer is the first to read it. Past its time, it has tried and failed.
-    let due =
-        |timer: Value| timer["due"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>();
-    world.until("a timer to be late", || {
-        (due(timer(&world)).unwrap() < chrono::Utc::now()).then_some(())
+    world.logged("tick", 1);
+    while let Some(sleeper) = sleepers(&world).pop() {
+        world.command("kill").args(["-KILL", &sleeper.to_string()]).run();
+    }
+    let lost = timer(&world);
+    world.until("the lock to go", || {
+        fs::File::open(world.team_file("sleeper.lock")).unwrap().try_lock().ok()
     });
-    fs::remove_file(config).unwrap();
-    next_timer(&world);
-    next_timer(&world);
+    world.gang(["roster"]).run().ok();
+    assert_ne!(timer(&world)["unit"], lost["unit"]);
 }
 
 #[test]

@@ -59,8 +59,8 @@ impl Machine<'_> {
             (_, None) => self.agent.boot.deadline = Some(self.boot_deadline()),
             (_, Some(deadline)) if self.now >= deadline && self.hold(view).is_some() => {
                 self.fail(format!(
-                    "the harness was not ready in time; look at `gang capture {name}`, \
-                     then run `gang hitch {name} --recover` or `gang drop {name}`"
+                    "the harness was not ready in time; look at `gang capture {name}`, then run \
+                     `gang hitch {name} --recover`, `gang restore {name}` or `gang drop {name}`"
                 ));
             }
             _ => {}
@@ -77,10 +77,9 @@ impl Machine<'_> {
         }
     }
 
-    /// A hitch that died before it made a pane leaves only its claim.
+    /// A hitch holds the lock until it has made a pane, so a bare claim is one whose hitch died.
     pub fn expire_claim(&mut self) {
-        if self.agent.status == Status::Starting && self.since(self.agent.created_at) > BOOT_BUDGET
-        {
+        if self.agent.status == Status::Starting {
             let name = &self.agent.name;
             self.fail(format!("its hitch was cut short; run `gang drop {name}` and hitch again"));
         }

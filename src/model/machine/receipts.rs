@@ -6,7 +6,7 @@ use super::{INPUT_BUDGET, Machine, Notice};
 use crate::model::agent::{Echo, Sent};
 use crate::model::event::EventKind;
 use crate::model::id::MessageId;
-use crate::model::mail::{Header, Office, Outcome, Receipt};
+use crate::model::mail::{Header, Office, Outcome, Receipt, Sender};
 use crate::model::observation::{View, Work};
 use crate::model::witness::Seal;
 
@@ -124,14 +124,21 @@ impl Machine<'_> {
     }
 
     pub fn fail_unreadable(&mut self, id: &MessageId, reason: &str) {
-        self.record(id, EventKind::DeliveryFailed, Receipt::Failed, Some(reason));
+        // Without its header, its sender is not known.
+        let header = self.inbox.iter().find(|mail| mail.id == *id);
+        let from = header.map_or(Office::Delivery.into(), |header| header.from.clone());
+        self.fail_untyped(id.clone(), from, reason);
+    }
+
+    fn fail_untyped(&mut self, id: MessageId, from: Sender, reason: &str) {
+        let sent = Sent { id, from, seals: vec![], receipt: Receipt::Queued, since: self.now };
+        self.settle(sent, Receipt::Failed, Some(reason));
     }
 
     /// Fails all mail that has not been typed.
     pub(super) fn fail_inbox(&mut self, reason: &str) {
         for Header { id, from, .. } in mem::take(self.inbox) {
-            let sent = Sent { id, from, seals: vec![], receipt: Receipt::Queued, since: self.now };
-            self.settle(sent, Receipt::Failed, Some(reason));
+            self.fail_untyped(id, from, reason);
         }
     }
 

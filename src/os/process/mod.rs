@@ -15,8 +15,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getpid, getppid};
 
 pub use self::table::{command_line, environment, lookup, owner};
-use super::Environment;
 use super::child::DETACHED;
+use super::{Environment, crash};
 use crate::error::{Error, Result};
 use crate::model::agent::{Pane, Process, Realm};
 
@@ -116,6 +116,7 @@ impl<F: Fn(&Environment) -> bool> Family<F> {
     /// Asks every member to exit, and then makes it.
     pub fn end(mut self) -> Result<()> {
         const GRACE: Duration = Duration::from_secs(2);
+        crash::point("signal");
         for signal in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGKILL] {
             for member in self.members.iter().filter(|&&member| is_alive(member)) {
                 match kill(Pid::from_raw(member.pid), signal) {

@@ -56,6 +56,15 @@ impl World {
         output.sent().id
     }
 
+    /// Queues a message behind a person's draft, and returns its ID.
+    #[track_caller]
+    pub fn hold_mail(&self, to: &str, body: &str) -> String {
+        let pane = self.pane(to);
+        self.type_text(&pane, "a draft");
+        self.see(&pane, "a draft");
+        self.send(to, body, "queued")
+    }
+
     #[track_caller]
     pub fn delivered(&self, id: &str) {
         let output = self.gang(["receipt", id, "--wait", "55s"]).run();
