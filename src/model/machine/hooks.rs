@@ -80,7 +80,9 @@ impl Machine<'_> {
             && current != signal.continues.as_ref()
         {
             let cleared = signal.source.as_deref() == Some("clear");
-            if !(announces && (cleared || same_process == Some(true))) {
+            // The hook that announced a clear of gang's own may have been lost.
+            let expected = agent.awaits_clear() && !agent.retired_sessions.contains(id);
+            if !(announces && cleared || (announces || expected) && same_process == Some(true)) {
                 return Err(self.reject(signal, id, same_process));
             }
         }

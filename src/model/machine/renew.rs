@@ -22,6 +22,15 @@ impl Agent {
         self.renewal.as_ref().filter(|renewal| renewal.holds_mail())
     }
 
+    /// Whether a clear has been submitted, and no new conversation has been heard of since.
+    pub(super) fn awaits_clear(&self) -> bool {
+        self.renewing().is_some_and(|renewal| {
+            renewal.method == Method::Clear
+                && renewal.phase != Phase::Queued
+                && self.is_unrenewed(renewal)
+        })
+    }
+
     /// Whether the conversation is still the one in which the renewal was submitted.
     pub(super) fn is_unrenewed(&self, renewal: &Renewal) -> bool {
         self.session.as_ref().map(|session| &session.id) == renewal.previous_session_id.as_ref()

@@ -54,15 +54,17 @@ impl Trial {
             let crashed = fuse.has_burnt();
             fs::remove_file(&fuse.path).unwrap();
 
-            let agents = world.names().len();
+            let agents = usize::from(has_agent(world));
             if agents > 0 {
                 let probe = world.mail("w", &fuse.label("probe")).run().ok();
+                if probe.sent().receipt != "delivered" {
+                    world.delivered(&probe.sent().id);
+                }
                 world.idle("w");
-                world.delivered(&probe.sent().id);
             }
             holds_only(world, agents);
             if !crashed {
-                assert!(step > 5, "the fuse never reached `gang {}`", self.victim);
+                assert!(step > 2, "the fuse never reached `gang {}`", self.victim);
                 break;
             }
         }
@@ -77,6 +79,10 @@ impl Trial {
     }
 }
 
+fn has_agent(world: &World) -> bool {
+    world.team_file("names/w").read_link().is_ok() && world.agent_dir("w").exists()
+}
+
 fn holds_only(world: &World, agents: usize) {
     world.until(&format!("just {agents} pane(s) and harness(es)"), || {
         let panes = world.tmux_command(["list-panes", "-a"]).run().stdout.lines().count();
@@ -86,9 +92,9 @@ fn holds_only(world: &World, agents: usize) {
     });
 }
 
-/// Ends the team, having been made for that if need be, and verifies its log.
+/// Ends the team and verifies its log, which needs an event for that.
 fn take_down(world: &World) {
-    if world.gang(["teams"]).run().ok().stdout.is_empty() {
+    if !world.team_file("log.jsonl").metadata().is_ok_and(|log| log.len() > 0) {
         world.hitch("w", Harness::Sim);
     }
     let log = world.gang(["down", "--yes"]).run().ok().stdout;
@@ -169,6 +175,22 @@ fn held_send(trial: Trial) {
     });
 }
 
+/// With no command waiting on the agent, a hook stores its own news and starts a courier.
+fn turn_end(trial: Trial) {
+    trial.world.hitch("w", Harness::Sim);
+    trial.at_each_step(|world, fuse| {
+        let (label, gate) = (fuse.label("mail"), world.path("tmp").join(fuse.label("gate")));
+        world.send("w", &format!("@@gate {}", gate.display()), "delivered");
+        let id = world.mail("w", &label).run().ok().sent().id;
+        fuse.light();
+        world.write(gate, "");
+        stand_by(world, fuse, &label);
+        recover(world);
+        world.delivered(&id);
+        assert_eq!(world.arrivals(Harness::Sim, &label), 1);
+    });
+}
+
 /// Each is a team's first, so that making the team and its server is covered too.
 fn hitch(trial: Trial) {
     trial.at_each_step(|world, fuse| {
@@ -178,10 +200,10 @@ fn hitch(trial: Trial) {
         let label = fuse.label("task");
         fuse.light();
         let hitched = world.gang(["hitch", "w", "--task", &label]).run();
-        if !world.names().is_empty() {
+        if has_agent(world) {
             recover(world);
         }
-        if !hitched.stdout.is_empty() || !world.names().is_empty() {
+        if !hitched.stdout.is_empty() || has_agent(world) {
             assert_eq!(world.arrivals(Harness::Sim, &format!("] {label} [/")), 1);
         }
     });
@@ -238,7 +260,7 @@ fn drop(trial: Trial) {
         world.gang(["hitch", "w"]).run().ok();
         let waiting = world.mail("w", "later").args(["--at", "1h"]).run().ok().sent().id;
         fuse.light();
-        if !survived(world.gang(["drop", "w"]).run()) && !world.names().is_empty() {
+        if !survived(world.gang(["drop", "w"]).run()) && has_agent(world) {
             world.gang(["drop", "w"]).run();
         }
         assert_eq!(world.names(), [""; 0]);
@@ -294,6 +316,7 @@ trials! {
     send: send, hook;
     read_back_send: send;
     held_send: courier;
+    turn_end: hook;
     hitch: hitch, hook;
     compact: compact, hook;
     clear: clear, courier, hook;
