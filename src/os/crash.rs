@@ -10,27 +10,28 @@ use std::{env, io};
 
 use nix::sys::signal::{Signal, raise};
 
-/// `NAME:N` kills a process the Nth time that it comes to that point, and `NAME` the first time.
-///
-/// An absolute path names a directory of fuses, one to a subcommand, and reaches hooks and couriers
-/// too. Each point that such a process passes takes a byte off the file, and the last byte kills.
-pub const CRASH_AT: &str = "GANG_CRASH_AT";
+/// Names a directory of fuses, one to a subcommand, and so reaches hooks and couriers too. Each
+/// point that such a process passes takes a byte off the file, and the last byte kills.
+pub const FUSES: &str = "GANG_CRASH_FUSES";
 
-/// In a debug build, dies by SIGKILL if [`CRASH_AT`] says so. In a release build it does nothing.
+/// In a debug build, dies by SIGKILL if a fuse runs out, if `GANG_CRASH_AT` is `name`, or if it is
+/// `name:N` and this process has come here for the Nth time. In a release build it does nothing.
 pub fn point(name: &str) {
-    if cfg!(debug_assertions) && env::var(CRASH_AT).is_ok_and(|wanted| is_fatal(name, &wanted)) {
+    if cfg!(debug_assertions) && (is_wanted(name) || ends_fuse()) {
         raise(Signal::SIGKILL).expect("a process can always signal itself");
     }
 }
 
-fn is_fatal(name: &str, wanted: &str) -> bool {
+fn is_wanted(name: &str) -> bool {
     static VISITS: AtomicU64 = AtomicU64::new(0);
-    if wanted.starts_with('/') {
-        let fuse = Path::new(wanted).join(env::args_os().nth(1).unwrap_or_default());
-        return burn(&fuse).is_ok_and(|left| left == 1);
-    }
-    let (place, visit) = wanted.split_once(':').unwrap_or((wanted, "1"));
+    let Ok(wanted) = env::var("GANG_CRASH_AT") else { return false };
+    let (place, visit) = wanted.split_once(':').unwrap_or((&wanted, "1"));
     place == name && visit.parse() == Ok(VISITS.fetch_add(1, Ordering::Relaxed) + 1)
+}
+
+fn ends_fuse() -> bool {
+    let Some((dir, command)) = env::var_os(FUSES).zip(env::args_os().nth(1)) else { return false };
+    burn(&Path::new(&dir).join(command)).is_ok_and(|length| length == 1)
 }
 
 /// Returns how long the fuse was.

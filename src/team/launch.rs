@@ -159,7 +159,7 @@ impl Settings {
             ["PATH", "HOME", "TMPDIR", "TZ", "LANG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"];
         let settings = self.effective.iter().map(|setting| setting.name);
         let kept = |name| self.env.get_key_value(OsStr::new(name));
-        let kept = KEPT.into_iter().chain(settings).chain([crash::CRASH_AT]).filter_map(kept);
+        let kept = KEPT.into_iter().chain(settings).chain([crash::FUSES]).filter_map(kept);
         let mut env: Environment =
             kept.map(|(name, value)| (name.clone(), value.clone())).collect();
         env.extend(self.selection(team));

@@ -38,7 +38,7 @@ impl Trial {
     fn killing(victim: &'static str) -> Self {
         let mut world = World::new();
         world.set_env("GANG_COLLAR", "sim");
-        world.set_env("GANG_CRASH_AT", world.path("fuses"));
+        world.set_env("GANG_CRASH_FUSES", world.path("fuses"));
         fs::create_dir(world.path("fuses")).unwrap();
         Self { world, victim }
     }
