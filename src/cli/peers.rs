@@ -53,7 +53,12 @@ pub struct Receive {
 
 impl Receive {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let received = self.receive(shell);
+        let mut searched = false;
+        let received = shell.settings().and_then(|settings| {
+            let admitted = team::admit_peer(&settings, self.peer()?, read_request)?;
+            searched = true;
+            admitted.serve()
+        });
         // A hint names commands, which the sender would run on the wrong host.
         let reply = match &received {
             Ok(Report { id, receipt: Fate::Known(outcome), reason, warning }) => Reply::Stored {
@@ -63,22 +68,23 @@ impl Receive {
                 warning: warning.clone(),
             },
             Ok(report) => return report.check(),
-            Err(error) => Reply::Refused { error: error.message.clone() },
+            Err(error) => Reply::Refused { error: error.message.clone(), searched },
         };
         shell.out.json(&reply).and(shell.out.flush())?;
         received?.check()
     }
 
-    fn receive(&self, shell: &Shell) -> Result<Report> {
+    fn peer(&self) -> Result<&HostName> {
         // This is the command that a sender asks for, which sshd should have replaced.
-        let peer = self.peer.as_ref().ok_or_else(|| {
+        self.peer.as_ref().ok_or_else(|| {
             Error::usage(
                 "--peer is missing: ssh used a key that `gang peer-authorize` has not bound to a host",
             )
-        })?;
-        team::receive_from_peer(&shell.settings()?, peer, || {
-            let too_large = || Error::refused("the request is larger than 6 MiB + 64 KiB");
-            console::read_input(MAX_REQUEST)?.ok_or_else(too_large)
         })
     }
+}
+
+fn read_request() -> Result<Vec<u8>> {
+    let too_large = || Error::refused("the request is larger than 6 MiB + 64 KiB");
+    console::read_input(MAX_REQUEST)?.ok_or_else(too_large)
 }

@@ -4,14 +4,14 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use nix::libc::{ELOOP, O_NONBLOCK};
+use cap_std::fs::Dir;
+use nix::libc::ELOOP;
 
 use super::digest::Hashing;
 use super::manifest::{Artifact, Availability};
 use super::view::Issue;
 use crate::error::Result;
-use crate::store::At;
+use crate::store::{At, open_beneath};
 
 const MAX_ARTIFACT: u64 = 4 << 30;
 
@@ -34,10 +34,7 @@ impl Folder {
             Availability::Available => return Err(Issue::fail("the artifact is over 4 GiB")),
             status => return Err(Issue::incomplete(format!("the artifact is {status}"))),
         }
-        // Opening a pipe would otherwise wait for a writer.
-        let mut options = OpenOptions::new();
-        options.read(true).custom_flags(O_NONBLOCK);
-        let file = self.0.open_with(&artifact.path, &options).map_err(unreadable)?;
+        let file = open_beneath(&self.0, artifact.path.as_ref()).map_err(unreadable)?;
         let found = file.metadata().map_err(unreadable)?;
         if !found.is_file() {
             return Err(Issue::fail("the artifact is not a regular file"));

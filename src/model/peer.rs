@@ -150,6 +150,9 @@ pub enum Reply {
     },
     Refused {
         error: String,
+        /// The team's mail was searched for the ID. If not, an earlier copy may be there.
+        #[serde(default)]
+        searched: bool,
     },
 }
 

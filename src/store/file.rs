@@ -72,6 +72,14 @@ pub fn open_regular(path: &Path) -> Result<File> {
     Ok(file)
 }
 
+/// Opens a file for reading, which may be of any kind. No link can lead out of `dir`, even one that
+/// is swapped in meanwhile, and a pipe does not wait for a writer.
+pub fn open_beneath(dir: &cap_std::fs::Dir, path: &Path) -> io::Result<cap_std::fs::File> {
+    use cap_std::fs::{OpenOptions, OpenOptionsExt};
+    let flags = nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY;
+    dir.open_with(path, OpenOptions::new().read(true).custom_flags(flags))
+}
+
 pub fn make_dir(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
 }

@@ -42,7 +42,7 @@ mod team;
 pub use self::agent::AgentDir;
 pub use self::bell::{Bell, Bells};
 pub use self::chain::{Head, Verified, verify};
-pub use self::file::{At, open_regular, private, read_text, sync_dir};
+pub use self::file::{At, open_beneath, open_regular, private, read_text, sync_dir};
 pub use self::furnish::Furniture;
 pub use self::guest::{GuestDir, hand_over};
 pub use self::inbox::{Attendance, Inbox};

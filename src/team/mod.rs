@@ -50,7 +50,7 @@ pub use self::launch::models;
 pub use self::limits::query_limits;
 pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};
 pub use self::monitor::{Feed, Member};
-pub use self::peers::{authorize_peer, receive_from_peer};
+pub use self::peers::{admit_peer, authorize_peer};
 pub use self::renew::Renewed;
 pub use self::report::{Fate, Report};
 pub use self::restore::Restored;

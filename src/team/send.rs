@@ -86,7 +86,7 @@ impl Team<'_> {
 
     fn route(&self, to: &Hosted<AgentName>) -> Result<Route> {
         if let Some(host) = &to.host {
-            return Ok(Route::Peer(host.clone()));
+            return self.settings.peers.get(host).map(|_| Route::Peer(host.clone()));
         }
         self.agent(&to.local).map(|agent| Route::Agent(Box::new(agent))).or_else(|error| {
             self.guest(GuestKind::Mailbox, &to.local)?.map(Route::Mailbox).ok_or(error)

@@ -169,6 +169,31 @@ fn a_lost_reply_is_retried_and_gets_the_first_receipt() {
 }
 
 #[test]
+fn a_host_that_cannot_rule_out_a_copy_leaves_the_receipt_unknown() {
+    let pair = Pair::new();
+    let Pair { a, b, .. } = &pair;
+    let in_the_way = b.write("state/teams/gangline/sent", "");
+    let id = pair.send("once").run().exits(5).sent().id;
+    fs::remove_file(in_the_way).unwrap();
+    let retry = || pair.send("once").args(["--retry", &id]).run();
+    assert_eq!(retry().ok().sent().receipt, "delivered");
+
+    let config = fs::read(b.path("config/config")).unwrap();
+    b.write("config/config", "");
+    assert!(retry().exits(5).stderr.contains("no host named `a`"));
+    a.gang(["receipt", &id]).run().exits(5);
+    b.write("config/config", config);
+    assert_eq!(retry().ok().sent().receipt, "delivered");
+    assert_eq!(pair.arrivals("once"), 1);
+
+    b.gang(["drop", "w"]).run().ok();
+    pair.send("never stored").args(["--retry", ID]).run().exits(3);
+    b.gang(["down", "--yes"]).run().ok();
+    assert!(retry().exits(5).stderr.contains("no team named"));
+    pair.send("a first try").run().exits(3);
+}
+
+#[test]
 fn a_key_speaks_for_its_own_host_and_team_alone() {
     let pair = Pair::new();
     let Pair { a, b, sshd, .. } = &pair;
@@ -221,7 +246,7 @@ fn what_cannot_go_to_a_host_is_refused_before_ssh_runs() {
     }
     pair.a.mail("w", "x").args(["--retry", ID]).run().exits(2);
     pair.a.mail("b:w", "x").run().exits(3);
-    let misspelt = pair.a.gang(["send", "bb:w", "x", "--as", "ci"]).run();
+    let misspelt = pair.a.gang(["send", "b:w,bb:w", "x", "--as", "ci"]).run();
     assert!(misspelt.exits(3).stderr.contains("did you mean `b`"));
     pair.send("x").env("GANG_PEERS", "{").run().exits(2);
     assert_eq!((pair.wire.connections(), pair.a.events_of("peer_sent").len()), (0, 0));

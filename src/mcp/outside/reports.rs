@@ -1,13 +1,13 @@
 //! Reading files for an outside agent, from the directories that the operator allowed.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use nix::fcntl::OFlag;
+use cap_std::fs::Dir;
 use serde::Serialize;
 
 use crate::error::{Context, Error, Result};
+use crate::store::open_beneath;
 
 const PAGE: u64 = 64 << 10;
 
@@ -70,21 +70,15 @@ impl Reports {
     /// Every refusal reads the same, so that none tells what exists elsewhere.
     fn file(&self, path: &Path) -> Result<cap_std::fs::File> {
         let state = self.state.canonicalize().context("find the state root")?;
-        let closed = path.canonicalize().is_ok_and(|real| real.starts_with(state));
-        let mut roots = self.roots.iter().filter(|_| !closed);
-        let file = roots.find_map(|root| open_beneath(root, path.strip_prefix(root).ok()?).ok());
+        let is_shared = path.canonicalize().is_ok_and(|real| !real.starts_with(state));
+        let file = self.roots.iter().filter(|_| is_shared).find_map(|root| {
+            let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority()).ok()?;
+            open_beneath(&dir, path.strip_prefix(root).ok()?).ok()
+        });
         file.filter(|file| file.metadata().is_ok_and(|found| found.is_file())).ok_or_else(|| {
             Error::refused("that is not a readable, regular file inside an allowed directory")
         })
     }
-}
-
-/// No link can lead out of `root`, even one that is swapped in meanwhile.
-fn open_beneath(root: &Path, relative: &Path) -> io::Result<cap_std::fs::File> {
-    // Opening a named pipe would otherwise wait for a writer.
-    let flags = (OFlag::O_NONBLOCK | OFlag::O_NOCTTY).bits();
-    Dir::open_ambient_dir(root, cap_std::ambient_authority())?
-        .open_with(relative, OpenOptions::new().read(true).custom_flags(flags))
 }
 
 fn is_normal(path: impl AsRef<Path>) -> bool {

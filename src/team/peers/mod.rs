@@ -5,4 +5,4 @@ mod receive;
 mod send;
 
 pub use self::authorize::authorize_peer;
-pub use self::receive::receive_from_peer;
+pub use self::receive::admit_peer;

@@ -12,12 +12,18 @@ use crate::os::ssh;
 use crate::team::post::Stay;
 use crate::team::{Report, Settings, Team};
 
-/// Serves one request from the holder of `peer`'s key. An error means that nothing was stored.
-pub fn receive_from_peer(
-    settings: &Settings,
+/// A request that its host may make of this team.
+pub struct Admitted<'a> {
+    team: Team<'a>,
+    request: Request,
+}
+
+/// Checks one request from the holder of `peer`'s key, and looks at no mail.
+pub fn admit_peer<'a>(
+    settings: &'a Settings,
     peer: &HostName,
     read: impl FnOnce() -> Result<Vec<u8>>,
-) -> Result<Report> {
+) -> Result<Admitted<'a>> {
     if !ssh::started_by_sshd() {
         return Err(Error::refused("peer-receive runs only as the command of an sshd session")
             .hint("install the line that `gang peer-authorize` prints"));
@@ -37,19 +43,26 @@ pub fn receive_from_peer(
     if team.caller()?.agent().is_some() {
         return Err(Error::refused("an agent cannot speak for a peer"));
     }
+    Ok(Admitted { team, request })
+}
 
-    let id = request.stored_id();
-    match request {
-        Request { from: Some(name), to: Some(to), body: Some(body), wait_ms: None, .. } => {
-            let from = Sender::Peer { name, host: request.host, peer_class: request.class };
-            team.post_once(&team.dir.peer_ledger(), &id, from, &to, Body::new(&body)?)?;
-            Ok(team.see_through(&id, || team.deliver(&id, &to)))
+impl Admitted<'_> {
+    /// A refusal means that the team has no copy of this message.
+    pub fn serve(self) -> Result<Report> {
+        let Self { team, request } = self;
+        let id = request.stored_id();
+        match request {
+            Request { from: Some(name), to: Some(to), body: Some(body), wait_ms: None, .. } => {
+                let from = Sender::Peer { name, host: request.host, peer_class: request.class };
+                team.post_once(&team.dir.peer_ledger(), &id, from, &to, Body::new(&body)?)?;
+                Ok(team.see_through(&id, || team.deliver(&id, &to)))
+            }
+            Request { from: None, to: None, body: None, class: None, wait_ms, .. } => {
+                let patience = Duration::from_millis(wait_ms.unwrap_or_default().into());
+                team.receipt(&id, patience).map(Report::from)
+            }
+            _ => Err(Error::refused("the request is malformed: a message has from, to and body")),
         }
-        Request { from: None, to: None, body: None, class: None, wait_ms, .. } => {
-            let patience = Duration::from_millis(wait_ms.unwrap_or_default().into());
-            team.receipt(&id, patience).map(Report::from)
-        }
-        _ => Err(Error::refused("the request is malformed: a message has from, to and body")),
     }
 }
 

@@ -17,15 +17,15 @@ use crate::team::{Caller, Fate, Report, Send, Team};
 const PATIENCE: Duration = Duration::from_secs(55);
 /// How much of what another host says is passed on.
 const QUOTED: usize = 500;
-/// The exit status of a refusal, as opposed to a breakdown.
-const REFUSED: i32 = 3;
+/// The exit statuses of a refusal. After a breakdown, the message may have been stored.
+const REFUSALS: [Option<i32>; 2] = [Some(2), Some(3)];
 
 enum Answer {
     Report(Report),
-    /// The host stored nothing from this request; `broke` if it could not tell about earlier ones.
-    Error {
+    /// The host stored nothing from this request; `searched` if it has no earlier copy either.
+    Refused {
         cause: String,
-        broke: bool,
+        searched: bool,
     },
 }
 
@@ -69,7 +69,7 @@ impl Team<'_> {
         let ask = || self.ask(host, &id.local, &request);
         let (answer, repeated) = match ask()? {
             Answer::Report(Report { receipt: Fate::Unknown, .. }) => {
-                let broke = |error: Error| Answer::Error { cause: error.message, broke: true };
+                let broke = |error: Error| Answer::Report(unknown(host, &id.local, &error.message));
                 (ask().unwrap_or_else(broke), true)
             }
             answer => (answer, repeated),
@@ -130,9 +130,12 @@ impl Team<'_> {
                 let id = Hosted { host: Some(host.clone()), local: id.clone() };
                 Answer::Report(Report { id, receipt: Fate::Known(outcome), reason, warning })
             }
-            Some(Reply::Refused { error }) => {
-                Answer::Error { cause: quote(error), broke: output.status.code() != Some(REFUSED) }
+            Some(Reply::Refused { error, searched })
+                if REFUSALS.contains(&output.status.code()) =>
+            {
+                Answer::Refused { cause: format!("{host} refused: {}", quote(error)), searched }
             }
+            Some(Reply::Refused { error, .. }) => Answer::Report(unknown(host, id, &error)),
             _ => {
                 let said = String::from_utf8_lossy(&output.stderr);
                 Answer::Report(unknown(host, id, &format!("ssh ended ({}) {said}", output.status)))
@@ -146,8 +149,8 @@ impl Answer {
     fn judge(self, host: &HostName, id: &MessageId, repeated: bool) -> Result<Report> {
         match self {
             Self::Report(report) => Ok(report),
-            Self::Error { cause, broke: true } if repeated => Ok(unknown(host, id, &cause)),
-            Self::Error { cause, .. } => Err(Error::refused(format!("{host} refused: {cause}"))),
+            Self::Refused { cause, searched: false } if repeated => Ok(unknown(host, id, &cause)),
+            Self::Refused { cause, .. } => Err(Error::refused(cause)),
         }
     }
 }

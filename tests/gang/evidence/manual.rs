@@ -20,6 +20,7 @@ fn the_evidence_example_makes_a_bundle_that_passes() {
         .command("sh")
         .args(["-ec", example(include_str!("../../../docs/evidence.md"))])
         .cwd(world.path("work/repo"))
+        .env("HARNESS", text("run", "harness"))
         .env("SESSION", text("run", "session"))
         .env("TURN", text("run", "turn"))
         .env("CALL", text("code", "native_call"))
