@@ -6,7 +6,6 @@
 mod agent;
 mod call;
 pub mod outside;
-mod task;
 
 use std::ffi::OsStr;
 

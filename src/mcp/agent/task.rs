@@ -6,7 +6,7 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{tool, tool_router};
 use serde::Deserialize;
 
-use super::agent::{Tools, optional};
+use super::{Tools, optional};
 use crate::error::Result;
 use crate::model::body::Body;
 use crate::model::job::engine::Report;
