@@ -19,7 +19,7 @@ use crate::tmux::Place;
 /// A new run that has passed every check, so that the old one is never ended for nothing.
 pub(super) struct Relaunch {
     prepared: Prepared,
-    resume: Option<String>,
+    pub resume: Option<String>,
     /// For a new conversation in a harness that takes no system prompt.
     pub standing: Option<Standing>,
 }

@@ -163,7 +163,15 @@ impl Desk<'_> {
         let id = MessageId::random("restore");
         let header = Header::new(id.clone(), Office::Restore.into(), &self.agent, Utc::now());
         let header = Header { purpose: Some(Purpose::Resume), ..header };
-        let content = Content { message: Body::lossy(NOTICE), startup: run.standing.take() };
+        let text = match run.resume {
+            Some(_) => NOTICE.to_owned(),
+            None => format!(
+                "{NOTICE} Your earlier conversation could not be resumed, so read \
+                 `gang log --agent {} --type send_queued --all` for what you were asked to do.",
+                self.agent.name
+            ),
+        };
+        let content = Content { message: Body::lossy(&text), startup: run.standing.take() };
         self.team.post(&self.agent, Envelope { header, content }, Some(caller.actor()))?;
         Ok(id)
     }

@@ -234,3 +234,22 @@ fn claude_code_reports_its_background_tasks() {
     world.send("w", call, "delivered");
     world.until("the report", || (world.status("w")["background_tasks"] == 1).then_some(()));
 }
+
+#[test]
+fn a_hitcher_hears_once_of_each_stop_that_nothing_will_end() {
+    let world = World::new();
+    world.hitch("boss", Harness::Sim);
+    world.as_agent("boss", "gang hitch w -c sim");
+    world.idle("w");
+    for (told, class) in ["server_error", "refused", "rate_limit"].into_iter().enumerate() {
+        world.send("w", &format!("@@fail {class}"), "delivered");
+        world.logged("alert", told + 1);
+        let notice = world.until("the notice", || world.notices("hitch").get(told).cloned());
+        assert!(notice.0 == "boss" && notice.1.contains(class), "{notice:?}");
+    }
+    world.send("w", "@@limits 100 @@fail rate_limit", "delivered");
+    world.logged("snooze_scheduled", 1);
+    world.gang(["tick"]).run().ok();
+    world.arrivals(Harness::Sim, "w has stopped, and will not go on by itself");
+    assert_eq!(world.notices("hitch").len(), 3);
+}

@@ -133,3 +133,15 @@ fn a_task_that_never_arrived_and_a_queued_compaction_outlive_the_server() {
     world.idle("w");
     assert_eq!(world.status("w")["compaction"]["status"], "completed");
 }
+
+#[test]
+fn an_agent_whose_conversation_is_gone_is_told_where_its_task_is() {
+    let world = World::with_agent(Harness::Sim);
+    world.tmux(["kill-pane", "-t", &world.pane("w")]);
+    world.until("w to fail", || (world.status("w")["status"] == "failed").then_some(()));
+    for transcript in std::fs::read_dir(world.path("home/.gang-sim/transcripts")).unwrap() {
+        std::fs::remove_file(transcript.unwrap().path()).unwrap();
+    }
+    world.gang(["restore"]).run().ok();
+    assert_eq!(world.arrivals(Harness::Sim, "could not be resumed, so read `gang log"), 1);
+}

@@ -193,3 +193,21 @@ fn a_boot_that_ran_out_of_time_is_recovered_once_the_harness_is_up() {
     assert_eq!(world.gang(["hitch", "w", "--recover"]).run().ok().stdout, "w\tdelivered\n");
     assert_eq!(world.arrivals(Harness::Sim, "the task"), 1);
 }
+
+#[test]
+fn a_paste_as_long_as_the_running_prompt_is_still_a_persons_draft() {
+    let world = World::with_agent(Harness::Sim);
+    let (pane, finish) = (world.pane("w"), world.path("work/finish"));
+    let id = world.send("w", &format!("@@gate {}\nsecond line", finish.display()), "delivered");
+    world.arrivals(Harness::Sim, "second line");
+    world.type_text(&pane, &format!("\x1b[200~{0}\n{0}\x1b[201~", "mine".repeat(5000)));
+    world.see(&pane, "+1 lines]");
+    // It looks at the pane throughout, for longer than returned text is left there.
+    world.gang(["wait", "w", "--timeout", "6s"]).run().exits(5);
+    std::fs::write(finish, "").unwrap();
+    world.idle("w");
+
+    world.send("w", "behind the draft", "queued");
+    assert!(world.gang(["capture", "--composer", "w"]).run().ok().stdout.contains("+1 lines]"));
+    assert_eq!(world.gang(["receipt", &id]).run().sent().receipt, "delivered");
+}

@@ -33,7 +33,26 @@ impl Machine<'_> {
         {
             spell.told = Some(now);
             let (trouble, reason) = (spell.trouble, agent.reason().map(str::to_owned));
+            if self.waits_for_its_hitcher(trouble) {
+                let (name, why) = (&self.agent.name, reason.as_deref().unwrap_or_default());
+                let text = format!(
+                    "{name} has stopped, and will not go on by itself: {why}. \
+                     Look at `gang capture {name}`; then mail it, interrupt it or place its work."
+                );
+                self.tell_hitcher(&format!("stopped-{}", now.timestamp_millis()), text);
+            }
             self.alert(trouble, reason);
+        }
+    }
+
+    /// Whoever waits for this agent's report does not poll, and so would wait for ever.
+    fn waits_for_its_hitcher(&self, trouble: Trouble) -> bool {
+        match trouble {
+            Trouble::Wedged | Trouble::Errored => true,
+            Trouble::Blocked => !self.agent.verdict.basis.is_dialog(),
+            // With a known reset, a wake follows.
+            Trouble::Capped => !self.agent.gauges.capped,
+            Trouble::Failed | Trouble::Stalled => false,
         }
     }
 

@@ -258,12 +258,20 @@ impl Machine<'_> {
         // Text that opens a context is worth more than a free composer: `--recover` submits it.
         let keep = self.agent.boot.opened == Receipt::Unverified
             || self.agent.renewing().is_some_and(|r| r.is_doubtful_clear() && !self.holds(&r.note));
+        let in_turn = self.agent.live.turns.open.is_some();
         let echo = self.agent.live.echo.as_mut()?;
         if echo.is_shown(view) && !keep && echo.erasures < MAX_ERASURES {
+            let fresh = now - echo.submitted < PAINT_GRACE;
+            // A person's paste of as many lines looks the same, and so does a recalled prompt.
+            // Only the way in which the turn ends can show that this is neither.
+            if in_turn && !fresh && echo.was_witnessed() && echo.erasures == 0 {
+                echo.returned = None;
+                let again = Some(millis(250));
+                return Some(Step::Wait(Wait { hold: Some(Hold::Draft), again }));
+            }
             let shown_for = now - *echo.returned.get_or_insert(now);
             if shown_for < PAINT_GRACE * 2 {
                 // Most often the harness has just not repainted since it took the text.
-                let fresh = now - echo.submitted < PAINT_GRACE;
                 let hold = Some(if fresh { Hold::Typing } else { Hold::Draft });
                 let again = Some((shown_for / 2).clamp(millis(2), millis(250)));
                 return Some(Step::Wait(Wait { hold, again }));
