@@ -103,7 +103,7 @@ fn pass_round(world: &World, word: &str) {
         };
     }
     let before = world.events_of("send_queued").len();
-    world.send(REAL[0].collar(), &body, "delivered");
+    world.deliver(REAL[0].collar(), &body);
     let hop = |n: usize| world.events_of("send_queued").into_iter().nth(before + 1 + n);
     for (n, from) in REAL.into_iter().enumerate() {
         let envelope = world.until("the next hop", || hop(n))["envelope"].take();
@@ -130,7 +130,7 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
         assert!(compactions() > before, "{name}");
         world.idle(name);
 
-        world.send(name, &format!("@@gate never-{name}"), "delivered");
+        world.deliver(name, &format!("@@gate never-{name}"));
         model.wait_for(&format!("never-{name}"));
         world.gang(["interrupt", name]).run().ok();
         world.idle(name);

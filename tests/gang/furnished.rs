@@ -50,18 +50,18 @@ on_each!(an_agent_sends_mail_and_the_users_setup_survives, [Gemini, Opencode], |
 
     // An agent that it hitches gets the user's variables, and not this one's.
     world.idle("w");
-    world.send("w", "@@run gang hitch peer -c sim", "delivered");
+    world.deliver("w", "@@run gang hitch peer -c sim");
     world.model().wait_for_result("delivered");
     assert_eq!(world.as_agent("peer", shown), format!("{outside}exit 0\n"));
 
     world.idle("w");
-    world.send("w", "@@run gang send peer 'hello, peer'", "delivered");
+    world.deliver("w", "@@run gang send peer 'hello, peer'");
     world.arrivals(Harness::Sim, "] hello, peer [/gang:w#");
 
     world.write("work/notes/private-plan.md", "the plan itself");
     let long = format!("see @notes/private-plan.md and @plan\n{}end\\", "a line\n".repeat(9000));
     world.idle("w");
-    world.send("w", &long, "delivered");
+    world.deliver("w", &long);
     let request = world.model().wait_for(&long);
     assert!(!request.json.to_string().contains("the plan itself"));
 
@@ -138,19 +138,19 @@ fn opencode_reports_its_models_its_context_and_a_failed_turn_in_a_wide_pane() {
     let pane = world.pane("w");
     world.tmux(["resize-window", "-t", &pane, "-x", "170", "-y", "24"]);
     world.see(&pane, "% used");
-    world.send("w", "@@tokens 49999", "delivered");
+    world.deliver("w", "@@tokens 49999");
     world.idle("w");
     let context = world.gang(["context", "w"]).run().ok().stdout;
     assert!(context.contains("25%"), "{context}");
 
-    world.send("w", "@@fail 400", "delivered");
+    world.deliver("w", "@@fail 400");
     let stopped = world.gang(["wait", "w", "--timeout", "55s"]).run().exits(4);
     assert!(stopped.stderr.contains("APIError: stand-in 400"), "{stopped}");
 
     // A subagent's prompt and end are not the agent's.
     let session = world.status("w")["session_id"].clone();
     let task = json!({"description": "d", "prompt": "sub task", "subagent_type": "general"});
-    world.send("w", &format!("@@tool task {task}"), "delivered");
+    world.deliver("w", &format!("@@tool task {task}"));
     world.model().wait_for("sub task");
     world.idle("w");
     assert_eq!(world.status("w")["session_id"], session);

@@ -123,7 +123,7 @@ impl Machine<'_> {
     }
 
     /// Whether the screen may still be showing work that a hook has just declared over.
-    fn lags(&self, view: &View) -> bool {
+    pub(super) fn lags(&self, view: &View) -> bool {
         use Happening::{CompactionFinished, TurnFailed, TurnFinished, TurnInterrupted};
         self.agent.live.last_hook.is_some_and(|(happening, at)| {
             matches!(happening, TurnFinished | TurnFailed | TurnInterrupted | CompactionFinished)

@@ -19,7 +19,7 @@ impl Machine<'_> {
         self.agent.boot.deadline = Some(self.boot_deadline());
     }
 
-    fn boot_deadline(&self) -> Time {
+    pub(super) fn boot_deadline(&self) -> Time {
         self.now + self.rules.boot_budget.unwrap_or(BOOT_BUDGET)
     }
 

@@ -187,6 +187,8 @@ impl Machine<'_> {
             }
             Composer::Missing => Hold::Unreadable,
             Composer::Draft(_) | Composer::Folded(..) => Hold::Draft,
+            // A sender stays for the repaint, so that mail to an idle agent is not left queued.
+            _ if !self.rules.mid_turn_input && self.lags(view) => Hold::Typing,
             _ if !self.rules.mid_turn_input && self.is_working(view) => Hold::Busy,
             _ if renewal.is_some() => Hold::Renewing,
             Composer::Empty => return None,
@@ -217,7 +219,11 @@ impl Machine<'_> {
             {
                 millis(250)
             }
-            Hold::Booting if self.agent.live.last_hook.is_none() => millis(20),
+            Hold::Booting if self.agent.live.last_hook.is_none() => {
+                let due = self.agent.boot.deadline;
+                let taken = due.map(|due| self.boot_deadline() - due).unwrap_or_default();
+                (taken / 50).clamp(millis(20), millis(250))
+            }
             _ => self.poll_interval(),
         };
         Step::Wait(Wait { hold: Some(hold), again: Some(again) })

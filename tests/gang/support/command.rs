@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{DEADLINE, tools};
+use super::tools;
 
 /// A command that has not started. Its stdin is empty unless given.
 #[must_use]
@@ -21,11 +21,12 @@ pub struct Command {
     process: process::Command,
     stdin: Vec<u8>,
     root: PathBuf,
+    patience: Duration,
 }
 
 impl Command {
-    pub(super) fn new(process: process::Command, root: &Path) -> Self {
-        Self { process, stdin: Vec::new(), root: root.to_owned() }
+    pub(super) fn new(process: process::Command, root: &Path, patience: Duration) -> Self {
+        Self { process, stdin: Vec::new(), root: root.to_owned(), patience }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
@@ -60,7 +61,7 @@ impl Command {
 
     #[track_caller]
     pub fn spawn(self) -> Running {
-        let Self { mut process, stdin, root } = self;
+        let Self { mut process, stdin, root, patience } = self;
         let args: Vec<_> = process.get_args().collect();
         let label = format!("{} {args:?}", process.get_program().display());
         process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -75,7 +76,7 @@ impl Command {
         });
         let stdout = lines(child.stdout.take().unwrap());
         let stderr = lines(child.stderr.take().unwrap());
-        Running { child, stdout, stderr, label, root }
+        Running { child, stdout, stderr, label, root, patience }
     }
 }
 
@@ -101,6 +102,7 @@ pub struct Running {
     stderr: Receiver<String>,
     label: String,
     root: PathBuf,
+    patience: Duration,
 }
 
 impl Running {
@@ -111,7 +113,7 @@ impl Running {
     /// Takes the next line of stdout, without its newline.
     #[track_caller]
     pub fn line(&self) -> String {
-        match self.stdout.recv_timeout(DEADLINE) {
+        match self.stdout.recv_timeout(self.patience) {
             Ok(line) => line.trim_end_matches('\n').to_owned(),
             Err(error) => {
                 let stderr: String = self.stderr.try_iter().collect();
@@ -130,7 +132,8 @@ impl Running {
     /// Waits as `$(...)` does: a detached child that keeps the pipes open counts as a hang.
     #[track_caller]
     pub fn wait(self) -> Output {
-        self.wait_up_to(DEADLINE)
+        let patience = self.patience;
+        self.wait_up_to(patience)
     }
 
     #[track_caller]

@@ -1,5 +1,7 @@
 //! Installs a harness in a world, set up to boot straight to its composer with no account.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::World;
@@ -38,6 +40,9 @@ pub enum Setup {
 
 /// Claude Code records its approval of a key under the last 20 characters; this has exactly 20.
 const MADE_UP_KEY: &str = "stand-in-key-0000000";
+
+/// More than a collar allows a harness that takes many seconds of processor time to start.
+const SLOW_START: Duration = Duration::from_secs(180);
 
 impl World {
     #[track_caller]
@@ -126,6 +131,7 @@ plugins = false
 
     #[track_caller]
     fn install_gemini(&mut self, setup: &[Setup]) {
+        self.patience = SLOW_START;
         self.provide("gemini");
         self.provide("node");
         let settings = json!({
@@ -146,6 +152,7 @@ plugins = false
 
     #[track_caller]
     fn install_opencode(&mut self, setup: &[Setup]) {
+        self.patience = SLOW_START;
         self.provide("opencode");
         let mut config = json!({
             "$schema": "https://opencode.ai/config.json",

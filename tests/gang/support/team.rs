@@ -65,6 +65,12 @@ impl World {
         self.send(to, body, "queued")
     }
 
+    /// Sends, and waits until it is delivered, whether or not it had to queue.
+    #[track_caller]
+    pub fn deliver(&self, to: &str, body: &str) {
+        self.delivered(&self.mail(to, body).run().ok().sent().id);
+    }
+
     #[track_caller]
     pub fn delivered(&self, id: &str) {
         let output = self.gang(["receipt", id, "--wait", "55s"]).run();

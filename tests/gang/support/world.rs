@@ -24,6 +24,8 @@ pub struct World {
     root: PathBuf,
     env: BTreeMap<String, OsString>,
     model: Model,
+    /// How long a command may take.
+    pub(super) patience: Duration,
 }
 
 impl World {
@@ -31,7 +33,8 @@ impl World {
         // Short, because it holds sockets; not in /tmp, which Codex's sandbox may write to.
         let scratch = tempfile::Builder::new().prefix("gang-").tempdir_in("/var/tmp").unwrap();
         let root = scratch.keep().canonicalize().unwrap();
-        let mut world = Self { root, env: BTreeMap::new(), model: Model::start() };
+        let mut world =
+            Self { root, env: BTreeMap::new(), model: Model::start(), patience: DEADLINE };
 
         for directory in ["bin", "config", "home", "run", "tmp", "work"] {
             fs::create_dir(world.path(directory)).unwrap();
@@ -93,7 +96,7 @@ impl World {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut process = process::Command::new(program);
         process.env_clear().envs(&self.env).current_dir(self.path("work"));
-        Command::new(process, &self.root)
+        Command::new(process, &self.root, self.patience)
     }
 
     pub fn gang(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
