@@ -109,7 +109,9 @@ fn pass_round(world: &World, word: &str) {
         let envelope = world.until("the next hop", || hop(n))["envelope"].take();
         assert_eq!(envelope["from"]["name"], from.collar());
         assert_eq!(envelope["to"], REAL[(n + 1) % REAL.len()].collar());
-        world.delivered(envelope["id"].as_str().unwrap());
+        world.until("its receipt", || {
+            world.events_of("delivery_succeeded").into_iter().find(|it| it["id"] == envelope["id"])
+        });
     }
     world.model().wait_for(&format!("] {word} is back [/gang:opencode#"));
     REAL.iter().for_each(|harness| world.idle(harness.collar()));
