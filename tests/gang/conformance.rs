@@ -149,7 +149,9 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
     pass_round(&world, "bravo");
 
     // No dialog opened, so none was answered, and no input went astray.
-    assert!(world.events_of("activity_observed").iter().all(|seen| seen["activity"] != "blocked"));
+    let events = world.events();
+    let blocked = events.iter().position(|event| event["activity"] == "blocked");
+    assert_eq!(blocked.map(|at| &events[at - 5..at + 3]), None);
     for kind in ["delivery_unverified", "delivery_failed"] {
         assert_eq!(world.events_of(kind).len(), 0, "{kind}");
     }
