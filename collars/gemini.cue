@@ -33,7 +33,7 @@ collar: launch: {
 			PreCompress: [{matcher: "manual", hooks: [{type: "command", name: "gang", command: "gang hook"}]}]
 		}
 
-		// Commands that start or stop agents are left out, so they stay behind the harness's approval.
+		// Those that start or stop agents, or can run a job's code, stay behind the harness's approval.
 		// With the lowest priority, this yields to any rule of the user's.
 		".gemini/policies/gang.toml": """
 			[[rule]]
@@ -42,6 +42,7 @@ collar: launch: {
 			  "gang send", "gang receipt", "gang queue", "gang roster", "gang status", "gang capture",
 			  "gang whoami", "gang wait", "gang help", "gang compact", "gang clear", "gang rehitch",
 			  "gang context", "gang limits", "gang snooze",
+			  "gang task ask", "gang task block", "gang task fail", "gang task ack", "gang task show",
 			]
 			decision = "allow"
 			priority = 0

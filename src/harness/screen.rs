@@ -58,7 +58,12 @@ pub fn read(collar: &Collar, capture: &Capture, taken: Time) -> Result<View> {
 fn dialog(collar: &Collar, rows: &[Row], title: &str) -> Result<Option<Composer>> {
     let DialogReader::ReplacesComposer(patterns) = &collar.primitives.blocked;
     let filled: Vec<_> = rows.iter().filter(|row| !row.text.trim().is_empty()).collect();
-    let footer = grid::join(filled[filled.len().saturating_sub(FOOTER_ROWS)..].iter().copied());
+    let mut footer = grid::join(filled[filled.len().saturating_sub(FOOTER_ROWS)..].iter().copied());
+    // A repaint hides the cursor for an instant, and the key that stops a turn is no dialog's hint.
+    let BusyReader::Patterns(busy) = &collar.primitives.busy;
+    if let Some(working) = &busy.below {
+        footer = working.regex()?.replace_all(&footer, "").into_owned();
+    }
     let matched = match patterns.footer.regex()?.find_iter(&footer).last() {
         // The whole row tells dialogs apart, and unlike the rest it neither blinks nor counts.
         Some(found) => footer.lines().nth(footer[..found.start()].matches('\n').count()),

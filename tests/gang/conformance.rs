@@ -149,10 +149,8 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
     pass_round(&world, "bravo");
 
     // No dialog opened, so none was answered, and no input went astray.
-    let events = world.events();
-    let blocked = events.iter().position(|event| event["activity"] == "blocked");
-    assert_eq!(blocked.map(|at| &events[at - 5..at + 3]), None);
-    for kind in ["delivery_unverified", "delivery_failed"] {
+    assert!(world.events_of("native_hook").iter().all(|it| it["status"] != "permission-requested"));
+    for kind in ["hitch_blocked", "delivery_unverified", "delivery_failed"] {
         assert_eq!(world.events_of(kind).len(), 0, "{kind}");
     }
 }

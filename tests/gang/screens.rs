@@ -87,3 +87,14 @@ fn every_gemini_and_opencode_screen_is_read_as_its_true_state() {
         });
     }
 }
+
+#[test]
+fn a_busy_codex_screen_caught_with_its_cursor_hidden_is_not_a_dialog() {
+    let index = fs::read_to_string(fixtures("codex").join("index.tsv")).unwrap();
+    let name = index.lines().filter_map(|row| row.split('\t').next()).find(|name| {
+        let screen = fs::read_to_string(fixtures("codex").join(format!("{name}.ansi")));
+        name.starts_with("busy") && screen.unwrap().contains("to interrupt")
+    });
+    let view = read("codex", name.unwrap(), 100, "work", Cursor::default());
+    assert_eq!(view.composer, Composer::Missing);
+}
