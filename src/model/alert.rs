@@ -22,11 +22,13 @@ words! {
         Capped = "capped",
         /// Nobody in the team is working, and mail for this agent has not arrived.
         Stalled = "stalled",
+        /// A job waits to be landed.
+        Ready = "ready",
     }
 }
 
 impl Trouble {
-    /// What follows the agent's name in a sentence.
+    /// What follows an agent's or a job's name in a sentence.
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Blocked => "needs you",
@@ -35,6 +37,7 @@ impl Trouble {
             Self::Errored => "stopped on an error",
             Self::Capped => "has hit its usage cap",
             Self::Stalled => "has undelivered mail, and the team is idle",
+            Self::Ready => "is ready to land",
         }
     }
 }

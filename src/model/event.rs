@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Activity, Agent, Basis};
-use super::id::{AgentName, CollarName, HitchId, PaneId};
+use super::id::{AgentName, CollarName, HitchId, JobId, PaneId};
 use super::mail::Envelope;
 use super::reading::Reading;
 use super::renewal::Renewal;
@@ -148,6 +148,7 @@ macro_rules! event_fields {
 event_fields! {
     hitch_id: HitchId,
     name: AgentName,
+    job: JobId,
     id: String,
     status: String,
     reason: String,

@@ -42,6 +42,7 @@ struct Entry {
     #[serde(rename = "type")]
     kind: String,
     name: Option<String>,
+    job: Option<String>,
     status: Option<String>,
     reason: Option<String>,
     to: Option<String>,
@@ -79,6 +80,7 @@ impl Beat {
         let routine = told.is_none() && kind.is_some();
         let (tone, what) = told.unwrap_or_else(|| entry.verbatim());
         let who = entry.envelope.as_ref().map(|mail| signature(&mail.from)).or(entry.name);
+        let who = who.or(entry.job.map(|job| format!("job {job}")));
         // A dialog's reason is only its hash.
         let reason = entry.reason.filter(|_| !entry.basis.is_some_and(Basis::is_dialog));
         let why = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -133,7 +135,9 @@ impl Entry {
             },
             E::Alert => match Trouble::ALL.iter().find(|trouble| trouble.as_str() == status) {
                 // An event of its own has just said so.
-                Some(it @ (Trouble::Blocked | Trouble::Failed | Trouble::Wedged)) => {
+                Some(it @ (Trouble::Blocked | Trouble::Failed | Trouble::Wedged))
+                    if self.job.is_none() =>
+                {
                     (Quiet, it.phrase())
                 }
                 Some(trouble) => (Warning, trouble.phrase()),

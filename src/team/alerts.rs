@@ -30,6 +30,11 @@ struct Alert<'a> {
 }
 
 impl Team<'_> {
+    /// Logs an alert about something other than an agent, and has it passed on.
+    pub fn alert(&self, event: Event) -> Result<()> {
+        self.record(event.clone()).and_then(|()| self.proclaim(&event))
+    }
+
     /// Starts a herald for an alert that has been logged.
     pub(super) fn proclaim(&self, event: &Event) -> Result<()> {
         let start = || {

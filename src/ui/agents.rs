@@ -65,7 +65,7 @@ impl Table {
         Node { row, mail, branch, trunk }: &Node,
         selected: bool,
     ) -> ListItem<'static> {
-        let mark = Span::styled(if selected { "▌ " } else { "  " }, style::of(Tone::Active));
+        let mark = style::mark(selected);
         let name = self.name.saturating_sub(branch.width());
         let mail = if *mail == 0 { String::new() } else { format!("{mail:>MAIL$}") };
         let mut line = Line::from(vec![
@@ -95,13 +95,7 @@ impl Table {
 
 fn state(row: &Row) -> Span<'static> {
     let (word, tone) = row.standing();
-    let symbol = match tone {
-        Tone::Active => '●',
-        Tone::Good => '○',
-        Tone::Warning => '▲',
-        Tone::Bad => '×',
-        Tone::Plain | Tone::Quiet => '·',
-    };
+    let symbol = style::symbol(tone);
     let since = row.agent.as_ref().and_then(|Agent { live, .. }| match tone {
         Tone::Active => live.turns.open.as_ref().map(|turn| turn.since),
         Tone::Warning | Tone::Bad => live.spell.as_ref().map(|spell| spell.since),

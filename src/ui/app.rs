@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 use ratatui::text::Line;
 use ratatui::widgets::ListState;
 
-use super::actions::{Action, Deed};
+use super::actions::Action;
+use super::diff::Reader;
+use super::jobs::Jobs;
 use super::pane;
 use super::sources::Update;
 use super::tree::{self, Node};
 use crate::error::{Error, Result};
 use crate::model::agent::Pane;
-use crate::model::id::{AgentName, TeamName};
+use crate::model::id::TeamName;
 use crate::model::story::{Beat, Tone};
 use crate::model::text::excerpt;
 use crate::team::Row;
@@ -27,22 +29,30 @@ pub struct App {
     /// `None` until the team has been read.
     pub nodes: Option<Vec<Node>>,
     pub list: ListState,
+    pub jobs: Jobs,
+    pub page: Page,
     pub watchdog: bool,
     pub feed: VecDeque<Beat>,
     screen: Option<(Pane, Vec<Line<'static>>)>,
     pub mode: Mode,
     pub notice: Option<Notice>,
-    /// Messages that were put aside or refused, by whom they were for.
-    pub drafts: BTreeMap<AgentName, String>,
-    /// How many actions have yet to report.
-    pub running: usize,
+    /// Texts that were put aside or refused, by their prompts.
+    pub drafts: BTreeMap<String, String>,
+    /// The actions that have yet to report.
+    pub running: Vec<Action>,
+}
+
+pub enum Page {
+    Agents,
+    Jobs,
+    Diff(Reader),
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
     Browse,
-    /// The action is being typed or confirmed. It stays with its agent, however the rows move.
+    /// The action is being typed or confirmed. It keeps its subject, however the rows move.
     Prepare(Action),
     Help,
 }
@@ -72,13 +82,15 @@ impl App {
             colour,
             nodes: None,
             list: ListState::default(),
+            jobs: Jobs::default(),
+            page: Page::Agents,
             watchdog: true,
             feed: VecDeque::new(),
             screen: None,
             mode: Mode::Browse,
             notice: None,
             drafts: BTreeMap::new(),
-            running: 0,
+            running: Vec::new(),
         }
     }
 
@@ -90,8 +102,23 @@ impl App {
         Some(&self.nodes().get(self.list.selected()?)?.row)
     }
 
+    /// The agent that this page is about: the selected one, or the selected task's worker.
+    pub fn shown(&self) -> Option<&Row> {
+        let worker = match self.page {
+            Page::Agents => return self.selected(),
+            Page::Jobs => self.jobs.selected()?.1?.agent.as_ref()?,
+            Page::Diff(_) => return None,
+        };
+        self.nodes().iter().map(|node| &node.row).find(|row| row.name == worker.as_str())
+    }
+
+    pub fn put_aside(&mut self, mut action: Action) {
+        let prompt = action.prompt();
+        self.drafts.extend(action.text().map(|text| (prompt, std::mem::take(text))));
+    }
+
     pub fn selected_pane(&self) -> Option<&Pane> {
-        self.selected()?.agent.as_ref()?.pane.as_ref()
+        self.shown()?.agent.as_ref()?.pane.as_ref()
     }
 
     /// Empty until the selected pane has been looked at.
@@ -101,9 +128,11 @@ impl App {
     }
 
     pub fn absorb(&mut self, update: Update) -> Result<()> {
-        self.notice.take_if(|notice| self.running == 0 && notice.since.elapsed() > NOTICE_LIFE);
+        self.notice
+            .take_if(|notice| self.running.is_empty() && notice.since.elapsed() > NOTICE_LIFE);
         match update {
-            Update::Team { members, news, watchdog } => {
+            Update::Team { members, news, watchdog, jobs, damaged } => {
+                self.jobs.replace(jobs, damaged);
                 self.rearrange(tree::arrange(members));
                 self.watchdog = watchdog;
                 self.feed.extend(news.into_iter().filter(|beat| beat.tone != Tone::Quiet));
@@ -113,11 +142,18 @@ impl App {
                 let text = screen.unwrap_or_else(|error| error.message);
                 self.screen = Some((pane, pane::parse(&text)));
             }
-            Update::Done(Action { name, deed }, outcome) => {
-                if let (Deed::Send(text), Err(_)) = (deed, &outcome) {
-                    self.drafts.insert(name, text);
+            // Not while something else has been begun, whose keys would then mean other things.
+            Update::Diff(job, Ok(diff)) => {
+                if matches!((&self.page, &self.mode), (Page::Jobs, Mode::Browse)) {
+                    self.page = Page::Diff(Reader::new(job, diff));
                 }
-                self.running -= 1;
+            }
+            Update::Diff(_, Err(error)) => self.notice = Some(Notice::from(&error)),
+            Update::Done(action, outcome) => {
+                self.running.retain(|running| *running != action);
+                if outcome.is_err() {
+                    self.put_aside(action);
+                }
                 self.notice = Some(outcome.unwrap_or_else(|error| Notice::from(&error)));
             }
             Update::Lost(error) => return Err(error),

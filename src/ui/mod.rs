@@ -6,8 +6,11 @@
 mod actions;
 mod agents;
 mod app;
+mod diff;
+mod jobs;
 mod keys;
 mod pane;
+mod prompt;
 mod sources;
 mod style;
 mod tree;
@@ -24,6 +27,7 @@ use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
 use ratatui::crossterm::terminal::{EnterAlternateScreen, enable_raw_mode};
 
+use self::actions::Action;
 use self::app::{App, Notice};
 use self::keys::Request;
 use self::sources::{Sources, Update};
@@ -34,6 +38,8 @@ use crate::team::{Settings, Team};
 
 /// Time for an action that has just been asked for to be stored. The team sees to the rest.
 const PARTING_PATIENCE: Duration = Duration::from_secs(3);
+/// Nothing else would finish a landing.
+const LANDING_PATIENCE: Duration = Duration::from_secs(600);
 
 pub fn top(settings: Settings, colour: bool) -> Result<()> {
     Team::open(&settings)?;
@@ -44,11 +50,15 @@ pub fn top(settings: Settings, colour: bool) -> Result<()> {
     let shown = show(&mut app, &mut screen, &settings, &sources, &inbox);
     drop(screen);
 
-    let deadline = Instant::now() + PARTING_PATIENCE;
-    while app.running > 0
+    let landing = app.running.iter().any(|action| matches!(action, Action::Land { .. }));
+    let deadline = Instant::now() + if landing { LANDING_PATIENCE } else { PARTING_PATIENCE };
+    while !app.running.is_empty()
         && let Ok(update) = inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()))
     {
-        app.running -= usize::from(matches!(update, Update::Done(..)));
+        if let Update::Done(action, outcome) = update {
+            app.running.retain(|running| *running != action);
+            outcome?;
+        }
     }
     shown
 }
@@ -70,6 +80,7 @@ fn show(
             match app.press(input.context("read the terminal")?) {
                 Some(Request::Quit) => return Ok(()),
                 Some(Request::Act(action)) => sources.perform(action),
+                Some(Request::ReadDiff(job)) => sources.read_diff(job),
                 Some(Request::Attach(name)) => match screen.lend(|| attach(settings, &name))? {
                     // A popup would hide the pane that was asked for.
                     Ok(()) if in_popup(settings) => return Ok(()),

@@ -20,6 +20,11 @@ pub fn parse(screen: &str) -> Vec<Line<'static>> {
     reader.lines
 }
 
+/// Anyone's text as lines, with not even colours of its own.
+pub fn plain(text: &str) -> Vec<Line<'static>> {
+    text.lines().map(|line| Line::raw(line.replace(is_unprintable, " "))).collect()
+}
+
 /// The last `height` rows of the screen at another width. Words that would be lost go on a further
 /// row; rules and boxes are just cut.
 pub fn fit(screen: &[Line<'static>], width: usize, height: usize) -> Vec<Line<'static>> {
@@ -39,7 +44,7 @@ pub fn beginning(line: &Line<'static>, width: usize, height: usize) -> Vec<Line<
     rows
 }
 
-fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
+pub fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
     if line.width() <= width {
         return vec![line.clone()];
     }

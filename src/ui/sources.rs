@@ -12,14 +12,16 @@ use super::actions::Action;
 use super::app::Notice;
 use crate::error::{Error, Result};
 use crate::model::agent::Pane;
+use crate::model::id::JobId;
 use crate::model::story::Beat;
 use crate::team::{Member, Settings, Team};
+use crate::work::{Board, Diff, Docket, JobView};
 
 /// However fast events come, the team is read no more often than this.
 const READ_GAP: Duration = Duration::from_millis(500);
 /// An event is logged just before the state that it changed is stored.
 const STORE_LAG: Duration = Duration::from_millis(60);
-/// For what rings no bell: the clock, and the end of the team.
+/// For what rings no bell: the clock, jobs, and the end of the team.
 const QUIET_READ: Duration = Duration::from_secs(2);
 /// How often the dashboard stands in for a watchdog that is missing.
 const SWEEP_GAP: Duration = Duration::from_secs(5);
@@ -33,7 +35,10 @@ pub enum Update {
         members: Vec<Member>,
         news: Vec<Beat>,
         watchdog: bool,
+        jobs: Vec<JobView>,
+        damaged: Vec<Error>,
     },
+    Diff(JobId, Result<Diff>),
     Screen(Pane, Result<String>),
     Done(Action, Result<Notice>),
     /// The team can be followed no further.
@@ -65,7 +70,9 @@ impl Sources {
     fn spawn(&self, work: impl FnOnce(&Settings, &Sender<Update>) -> Result<()> + Send + 'static) {
         let (settings, updates) = (Arc::clone(&self.settings), self.updates.clone());
         thread::spawn(move || {
-            work(&settings, &updates).or_else(|e| updates.send(Update::Lost(e))).ok()
+            if let Err(error) = work(&settings, &updates) {
+                updates.send(Update::Lost(error)).ok();
+            }
         });
     }
 
@@ -75,6 +82,14 @@ impl Sources {
 
     pub fn watch(&self, pane: Option<Pane>) {
         self.viewer.send(pane).ok();
+    }
+
+    pub fn read_diff(&self, job: JobId) {
+        self.spawn(move |settings, updates| {
+            let diff = Docket::open(settings, &job).and_then(|docket| docket.diff());
+            updates.send(Update::Diff(job, diff)).ok();
+            Ok(())
+        });
     }
 
     pub fn perform(&self, action: Action) {
@@ -87,16 +102,21 @@ impl Sources {
 }
 
 fn follow_team(settings: &Settings, updates: &Sender<Update>) -> Result<()> {
-    let log = Team::open(settings)?.log();
-    let (bell, mut feed) = (log.bells.listen()?, Team::open(settings)?.feed()?);
+    let team = Team::open(settings)?;
+    let (log, mut board) = (team.log(), Board::default());
+    let (bell, mut feed) = (log.bells.listen()?, team.feed()?);
     let (mut swept, mut stirred) = (None::<Instant>, false);
     loop {
         let team = Team::find(settings, &settings.team)?.filter(|team| team.log().id == log.id);
         let team = team.ok_or_else(|| Error::refused("the team has been taken down"))?;
         let (read, members) = (Instant::now(), team.members()?);
+        let (jobs, damaged) = board.read(settings)?;
         let mut agents = members.iter().filter_map(|member| member.row.agent.as_ref());
         let watchdog = team.watchdog_available() || !agents.any(|agent| agent.is_running());
-        if updates.send(Update::Team { members, news: feed.news()?, watchdog }).is_err() {
+        if updates
+            .send(Update::Team { members, news: feed.news()?, watchdog, jobs, damaged })
+            .is_err()
+        {
             return Ok(());
         }
         if !watchdog && swept.is_none_or(|swept| swept.elapsed() > SWEEP_GAP) {

@@ -20,6 +20,22 @@ pub fn of(tone: Tone) -> Style {
     }
 }
 
+/// Says what the colour says, for whoever cannot see that.
+pub fn symbol(tone: Tone) -> char {
+    match tone {
+        Tone::Active => '●',
+        Tone::Good => '○',
+        Tone::Warning => '▲',
+        Tone::Bad => '×',
+        Tone::Plain | Tone::Quiet => '·',
+    }
+}
+
+/// What a row of a table starts with.
+pub fn mark(selected: bool) -> Span<'static> {
+    Span::styled(if selected { "▌ " } else { "  " }, of(Tone::Active))
+}
+
 /// `text`, cut if need be, so that it takes no more than `width` columns.
 pub fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {

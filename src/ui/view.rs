@@ -7,76 +7,100 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders, List, ListItem, Paragraph};
-use unicode_width::UnicodeWidthChar;
+use ratatui::widgets::{Block, Borders, Clear, List, ListItem, Paragraph};
 
-use super::actions::{Action, Deed};
 use super::agents::Table;
-use super::app::{App, Mode};
-use super::keys::KEYS;
-use super::pane;
-use super::style::{self, FAINT, STRONG, cell};
+use super::app::{App, Mode, Page};
+use super::prompt::{footer, help};
+use super::style::{self, FAINT, STRONG};
+use super::{jobs, pane};
 use crate::model::story::{Beat, Tone};
-use crate::model::text::{excerpt, is_unprintable};
+use crate::model::text::excerpt;
 use crate::team::Row;
 
 const SIDE_BY_SIDE: u16 = 130;
 
 pub fn draw(app: &mut App, frame: &mut Frame) {
-    let area = frame.area();
-    let table = Table::new(app.nodes(), area.width.into());
-    let nodes = app.nodes().iter().enumerate();
-    let items: Vec<_> =
-        nodes.map(|(place, node)| table.item(node, app.list.selected() == Some(place))).collect();
-    let wanted = items.iter().map(ListItem::height).sum::<usize>().max(1);
-    let shown = wanted.min(usize::from(area.height) * 2 / 5);
-    let footer = footer(app, area.width.saturating_sub(2).into());
-
-    let gap = u16::from(area.height >= 30);
-    let heights = [1, gap, 1, shown as u16, gap].map(Length);
-    let heights = heights.into_iter().chain([Fill(1), Length(footer.len() as u16)]);
-    let [header, _, heading, agents, _, below, bottom] = Layout::vertical(heights).areas(area);
-    let [screen, feed] = match area.width >= SIDE_BY_SIDE {
-        true => Layout::horizontal([Fill(3), Fill(2)]).spacing(2).areas(below),
-        false => Layout::vertical([Fill(1), Length((below.height / 3).min(10))]).areas(below),
-    };
-
-    frame.render_widget(summary(app), inset(header));
-    frame.render_widget(table.heading(), heading);
-    if app.nodes.as_ref().is_some_and(Vec::is_empty) {
-        frame.render_widget(
-            Line::styled("  No agents. `gang hitch NAME` starts one.", FAINT),
-            agents,
-        );
-    }
-    // Rows that have gone must not leave the list scrolled past a gap.
-    if wanted <= shown {
-        *app.list.offset_mut() = 0;
-    }
-    frame.render_stateful_widget(List::new(items).scroll_padding(1), agents, &mut app.list);
-    if wanted > shown {
-        let place = app.list.selected().map_or(0, |place| place + 1);
-        let count = Line::styled(format!("{place}/{}", app.nodes().len()), FAINT);
-        frame.render_widget(count.right_aligned(), inset(header));
-    }
-    if app.mode == Mode::Help {
-        let inside = section(frame, below, vec![Span::styled("keys", STRONG)]);
-        frame.render_widget(Paragraph::new(help()), inside);
+    let width = frame.area().width.saturating_sub(2).into();
+    let (footer, caret) = footer(app, width);
+    let heights = [Fill(1), Length(footer.len() as u16)];
+    let [body, bottom] = Layout::vertical(heights).areas(frame.area());
+    if let Page::Diff(reader) = &mut app.page {
+        let (rows, place) = reader.page(width, body.height.saturating_sub(1).into());
+        let title = Span::styled(format!("job {} ", reader.job), STRONG);
+        let inside = section(frame, body, vec![title, Span::styled(place, FAINT)]);
+        frame.render_widget(Paragraph::new(rows), inside);
     } else {
-        draw_pane(app, frame, screen);
-        draw_feed(app, frame, feed);
-    }
-    if let (Mode::Prepare(Action { deed: Deed::Send(_), .. }), Some(line)) =
-        (&app.mode, footer.first())
-    {
-        frame.set_cursor_position((bottom.x + 1 + line.width() as u16, bottom.y));
+        draw_overview(app, frame, body);
     }
     frame.render_widget(Paragraph::new(footer), inset(bottom));
+    if let Some(column) = caret {
+        frame.set_cursor_position((inset(bottom).x + column, bottom.y));
+    }
     if !app.colour {
         for cell in &mut frame.buffer_mut().content {
             (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
         }
     }
+}
+
+fn draw_overview(app: &mut App, frame: &mut Frame, area: Rect) {
+    let on_jobs = matches!(app.page, Page::Jobs);
+    let (titles, items) = match on_jobs {
+        true => app.jobs.table(area.width.into()),
+        false => {
+            let table = Table::new(app.nodes(), area.width.into());
+            let item = |(place, node)| table.item(node, app.list.selected() == Some(place));
+            (table.heading(), app.nodes().iter().enumerate().map(item).collect())
+        }
+    };
+    let (count, wanted) = (items.len(), items.iter().map(ListItem::height).sum::<usize>().max(1));
+    let shown = wanted.min(usize::from(area.height) * 2 / 5);
+    let gap = u16::from(area.height >= 28);
+    let heights = [1, gap, 1, shown as u16, gap].map(Length).into_iter().chain([Fill(1)]);
+    let [header, _, heading, rows, _, below] = Layout::vertical(heights).areas(area);
+    let [detail, feed] = match area.width >= SIDE_BY_SIDE {
+        true => Layout::horizontal([Fill(3), Fill(2)]).spacing(2).areas(below),
+        false => Layout::vertical([Fill(1), Length((below.height / 3).min(10))]).areas(below),
+    };
+
+    frame.render_widget(summary(app), inset(header));
+    frame.render_widget(titles, heading);
+    let (list, none) = match on_jobs {
+        true => (&mut app.jobs.list, "  No job is open. `gang dispatch` starts one."),
+        false => (&mut app.list, "  No agents. `gang hitch NAME` starts one."),
+    };
+    if count == 0 && app.nodes.is_some() {
+        frame.render_widget(Line::styled(none, FAINT), rows);
+    } else if wanted <= shown {
+        // Rows that have gone must not leave the list scrolled past a gap.
+        *list.offset_mut() = 0;
+    } else {
+        let place = format!("  {}/{count}", list.selected().map_or(0, |place| place + 1));
+        frame.render_widget(Line::styled(place, FAINT).right_aligned(), inset(header));
+    }
+    frame.render_stateful_widget(List::new(items).scroll_padding(1), rows, list);
+    if app.mode == Mode::Help {
+        frame.render_widget(Clear, area);
+        let inside = section(frame, area, vec![Span::styled("keys", STRONG)]);
+        return frame.render_widget(Paragraph::new(help(app.legend())), inside);
+    }
+    match app.jobs.selected().filter(|_| on_jobs).map(|entry| (entry, jobs::wants(entry))) {
+        Some((entry, wants)) if !wants.is_empty() => draw_text(frame, detail, entry, &wants),
+        Some((entry, _)) if app.shown().is_none() => {
+            draw_text(frame, detail, entry, &jobs::facts(entry))
+        }
+        _ => draw_pane(app, frame, detail),
+    }
+    draw_feed(app, frame, feed);
+}
+
+fn draw_text(frame: &mut Frame, area: Rect, (job, task): jobs::Entry, lines: &[Line<'static>]) {
+    let title = task.map_or_else(|| format!("job {}", job.id), |task| task.name.to_string());
+    let inside = section(frame, area, vec![Span::styled(title, STRONG)]);
+    let rows = lines.iter().flat_map(|line| pane::wrap(line, inside.width.into()));
+    frame
+        .render_widget(Paragraph::new(rows.take(inside.height.into()).collect::<Vec<_>>()), inside);
 }
 
 fn inset(area: Rect) -> Rect {
@@ -108,12 +132,27 @@ fn summary(app: &App) -> Line<'static> {
     for (count, what, style) in facts.into_iter().filter(|(count, ..)| *count > 0) {
         line.push_span(Span::styled(format!("   {count} {what}"), style));
     }
+    let (open, damaged) = (&app.jobs.views, app.jobs.damaged.len());
+    let wanting = open.iter().filter(|job| jobs::wants_a_person(job)).count();
+    let jobs = match (wanting, open.len()) {
+        (0, 0) => None,
+        (0, 1) => Some(("1 job".into(), FAINT)),
+        (0, open) => Some((format!("{open} jobs"), FAINT)),
+        (1, _) => Some(("1 job needs you".into(), style::of(Tone::Warning).bold())),
+        (_, _) => Some((format!("{wanting} jobs need you"), style::of(Tone::Warning).bold())),
+    };
+    let arrow = if matches!(app.page, Page::Agents) { " →" } else { "" };
+    // Before the counts, which a narrow terminal may cut off.
+    line.spans
+        .splice(1..1, jobs.map(|(text, style)| Span::styled(format!("   {text}{arrow}"), style)));
+    let unreadable = format!("   {damaged} damaged job(s): `gang job list`");
+    line.extend((damaged > 0).then(|| Span::styled(unreadable, style::of(Tone::Bad))));
     line.extend((!app.watchdog).then(|| Span::styled("   no watchdog", style::of(Tone::Bad))));
     line
 }
 
 fn draw_pane(app: &App, frame: &mut Frame, area: Rect) {
-    let Some(row) = app.selected() else { return };
+    let Some(row) = app.shown() else { return };
     let mut title = vec![Span::styled(row.name.clone(), STRONG)];
     if let Some(profile) = row.agent.as_ref().map(|agent| &agent.profile) {
         let folder = profile.dir.file_name().unwrap_or_default().to_string_lossy();
@@ -156,52 +195,4 @@ fn event(Beat { at, who, what, tone, .. }: &Beat, width: usize, rows: usize) -> 
         line.spans.insert(0, Span::styled(margin, FAINT));
     }
     lines
-}
-
-fn help() -> Vec<Line<'static>> {
-    let keys = KEYS.iter().map(|(key, _, about)| vec![cell(key, 8, STRONG), Span::raw(*about)]);
-    let pace = "usage less elapsed time, in percent; above zero it runs out early";
-    keys.chain([vec![cell("PACE", 8, FAINT), Span::styled(pace, FAINT)]]).map(Line::from).collect()
-}
-
-fn footer(app: &App, width: usize) -> Vec<Line<'static>> {
-    let offer = |(key, word): (&str, &str)| {
-        [Span::styled(key.to_owned(), STRONG), Span::styled(format!(" {word}   "), FAINT)]
-    };
-    match (&app.mode, &app.notice) {
-        (Mode::Prepare(action @ Action { deed: Deed::Send(text), .. }), _) => {
-            let prompt = Span::styled(action.prompt() + " ", style::of(Tone::Active).bold());
-            let text = ending(text, width.saturating_sub(prompt.width() + 1));
-            vec![Line::from(vec![prompt, text.into()])]
-        }
-        (Mode::Prepare(action), _) => {
-            let question = Span::styled(action.prompt() + "  ", style::of(Tone::Warning).bold());
-            let answers = [("y", "yes"), ("n", "no")].into_iter().flat_map(offer);
-            vec![[question].into_iter().chain(answers).collect()]
-        }
-        (_, Some(notice)) => {
-            let text = Span::styled(notice.text.clone(), style::of(notice.tone));
-            pane::beginning(&text.into(), width, 3)
-        }
-        (Mode::Help, None) => vec![offer(("any key", "back")).into_iter().collect()],
-        (Mode::Browse, None) => {
-            let keys = KEYS.iter().map(|(key, word, _)| (*key, *word));
-            vec![keys.filter(|(_, word)| !word.is_empty()).flat_map(offer).collect()]
-        }
-    }
-}
-
-/// As much of the end of what is being typed as fits.
-fn ending(text: &str, width: usize) -> String {
-    let visible = text.chars().rev().map(|c| match c {
-        '\n' => '↵',
-        _ if is_unprintable(c) => '\u{fffd}',
-        _ => c,
-    });
-    let mut taken = 0;
-    let fits = |c: &char| {
-        taken += c.width().unwrap_or_default();
-        taken <= width
-    };
-    visible.take_while(fits).collect::<Vec<_>>().into_iter().rev().collect()
 }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use chrono::Utc;
 
 use crate::error::{Error, Result};
-use crate::model::event::Actor;
+use crate::model::event::{Actor, Event, EventKind};
 use crate::model::id::JobId;
 use crate::model::job::engine::Engine;
+use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{Job, RepoId, TaskId};
 use crate::model::text::closest;
 use crate::store::JobDir;
@@ -73,6 +74,15 @@ impl Docket {
         if job != stored {
             self.dir.save(&job)?;
             self.dir.bells().ring()?;
+        }
+        for (trouble, concern) in job.alerts(&stored) {
+            let alert = Event::new(EventKind::Alert).job(job.id.clone()).status(trouble.as_str());
+            let alert = alert.reason(concern.to_string().replace("\n  next", "; next"));
+            // The change is stored, so it must not be reported as having failed.
+            if let Err(error) = self.team().and_then(|it| it.map_or(Ok(()), |it| it.alert(alert))) {
+                let failed = Entry::new(EntryKind::StepFailed).text(format_args!("alert: {error}"));
+                self.dir.log(&job).append(&[failed])?;
+            }
         }
         Ok((outcome, job))
     }

@@ -4,6 +4,7 @@
 //! them.
 
 mod agents;
+mod board;
 mod briefing;
 mod clean;
 mod commands;
@@ -22,6 +23,7 @@ mod timeline;
 mod views;
 mod worker;
 
+pub use self::board::Board;
 pub use self::control::recover;
 pub use self::dispatch::{Dispatch, dispatch};
 pub use self::docket::Docket;

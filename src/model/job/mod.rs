@@ -1,5 +1,6 @@
 //! The record of one job: a graph of tasks over some repositories, and how far each has come.
 
+mod alerts;
 pub mod engine;
 pub mod entry;
 pub mod intent;

@@ -9,6 +9,7 @@ mod harnesses;
 mod land;
 mod operate;
 mod projects;
+mod top;
 
 use std::fs;
 use std::path::PathBuf;
