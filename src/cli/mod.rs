@@ -147,6 +147,7 @@ enum Command {
     Courier(internal::Courier),
     #[command(hide = true)]
     Runner(job::Runner),
+    #[command(hide = true)]
     Herald(internal::Herald),
     #[command(hide = true)]
     Sim(crate::sim::Args),

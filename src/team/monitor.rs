@@ -2,6 +2,7 @@
 //! watchdog keep fresh, and not from its panes.
 
 use std::io::BufRead;
+use std::path::PathBuf;
 
 use super::sweep::Observed;
 use super::{Row, Team};
@@ -82,28 +83,32 @@ impl Team<'_> {
         }
     }
 
-    pub fn feed(&self) -> Result<Feed> {
-        let log = LogReader::open(self.log().path)?;
-        Ok(Feed { offset: log.length()?.saturating_sub(BACKLOG_BYTES), log })
+    pub fn feed(&self) -> Feed {
+        Feed { path: self.log().path, offset: None }
     }
 }
 
 /// The log's latest events, and then each new one.
 pub struct Feed {
-    log: LogReader,
-    offset: u64,
+    path: PathBuf,
+    offset: Option<u64>,
 }
 
 impl Feed {
     /// What has happened since the last call, less gang's bookkeeping.
     pub fn news(&mut self) -> Result<Vec<Beat>> {
-        let (mut reader, mut line, mut news) =
-            (self.log.from(self.offset)?, Vec::new(), Vec::new());
+        // A team that a job has just started has logged nothing yet.
+        if !self.path.try_exists().context("find the log")? {
+            return Ok(Vec::new());
+        }
+        let log = LogReader::open(self.path.clone())?;
+        let offset = self.offset.get_or_insert(log.length()?.saturating_sub(BACKLOG_BYTES));
+        let (mut reader, mut line, mut news) = (log.from(*offset)?, Vec::new(), Vec::new());
         while reader.read_until(b'\n', &mut line).context("read the log")? > 0
             && line.ends_with(b"\n")
         {
             news.extend(Beat::of(&line).filter(|beat| !beat.routine));
-            self.offset += line.len() as u64;
+            *offset += line.len() as u64;
             line.clear();
         }
         Ok(news)

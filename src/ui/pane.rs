@@ -49,7 +49,8 @@ pub fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
         return vec![line.clone()];
     }
     let cells = line.spans.iter().flat_map(|span| span.content.chars().map(|c| (c, span.style)));
-    let cells: Vec<_> = cells.collect();
+    let mut cells: Vec<_> = cells.collect();
+    squeeze(&mut cells, line.width() - width);
     let (mut rows, mut rest) = (Vec::new(), &cells[..]);
     let has_words = |cells: &[(char, Style)]| cells.iter().any(|(c, _)| c.is_alphanumeric());
     while rows.is_empty() || has_words(rest) {
@@ -70,6 +71,21 @@ pub fn wrap(line: &Line<'static>, width: usize) -> Vec<Line<'static>> {
         rest = &rest[rest.iter().take_while(|(c, _)| *c == ' ').count()..];
     }
     rows
+}
+
+/// Shortens the longest rule or gap by `excess`, if it can spare that much. So a titled rule, and
+/// text at the right margin, keep to one row.
+fn squeeze(cells: &mut Vec<(char, Style)>, excess: usize) {
+    let (mut start, mut longest) = (0, 0..0);
+    for run in cells.chunk_by(|a, b| a.0 == b.0) {
+        if matches!(run[0].0, ' ' | '─') && run.len() > longest.len() {
+            longest = start..start + run.len();
+        }
+        start += run.len();
+    }
+    if longest.len() > excess {
+        cells.drain(longest.start..longest.start + excess);
+    }
 }
 
 fn push(line: &mut Line<'static>, c: char, style: Style) {
@@ -174,6 +190,7 @@ mod tests {
     fn words_are_wrapped_and_rules_are_cut() {
         let screen = parse("gone\n\n\n\none two three 日本語\n────────────────────\n\n\n");
         assert_eq!(text(&fit(&screen, 9, 5)), ["", "one two", "three", "日本語", "─────────"]);
+        assert_eq!(text(&fit(&parse("────────── w ─\na          b"), 6, 5)), ["── w ─", "a    b"]);
         assert_eq!(text(&fit(&parse("日本"), 1, 5)), ["日", "本"]);
     }
 }

@@ -104,7 +104,7 @@ impl Sources {
 fn follow_team(settings: &Settings, updates: &Sender<Update>) -> Result<()> {
     let team = Team::open(settings)?;
     let (log, mut board) = (team.log(), Board::default());
-    let (bell, mut feed) = (log.bells.listen()?, team.feed()?);
+    let (bell, mut feed) = (log.bells.listen()?, team.feed());
     let (mut swept, mut stirred) = (None::<Instant>, false);
     loop {
         let team = Team::find(settings, &settings.team)?.filter(|team| team.log().id == log.id);

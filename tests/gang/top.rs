@@ -69,9 +69,8 @@ fn agents_are_a_tree_with_those_that_need_a_person_first() {
 on_each!(keys_send_interrupt_compact_and_drop, [Sim, Claude, Codex], |harness| {
     let world = World::with_agent(harness);
     let pane = top(&world, LARGE);
-    let gate = world.path("tmp/never");
     world.keys(&pane, ["s"]);
-    world.type_text(&pane, &format!("héllo from the top @@gate {}\r", gate.display()));
+    world.type_text(&pane, "héllo from the top @@gate never\r");
     world.see(&pane, "To w: delivered");
     assert_eq!(world.arrivals(harness, "héllo from the top"), 1);
     world.see(&pane, "[gang:self-declared:operator#");
@@ -101,11 +100,12 @@ fn nothing_is_done_without_a_yes_and_no_text_is_lost() {
     world.see(&pane, "To w: one two↵three");
     world.keys(&pane, ["C-c", "?"]);
     world.see(&pane, "puts the text aside");
+    world.keys(&pane, ["Space"]);
     assert_eq!(world.events_of("drop_started").len(), 0);
 
     world.send("w", "@@exit 7", "delivered");
     shows(&world, &pane, r"× failed.*\n.*exited with status 7");
-    world.keys(&pane, ["Space", "s", "Enter"]);
+    world.keys(&pane, ["s", "Enter"]);
     world.see(&pane, "w is failed");
     world.gang(["restore"]).run().ok();
     world.keys(&pane, ["s", "Enter"]);
