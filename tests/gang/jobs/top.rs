@@ -57,10 +57,7 @@ fn a_job_is_answered_read_and_landed_by_keys() {
     job.ready();
     let before = world.git("work", "rev-parse HEAD");
     world.keys(&pane, ["l", "y"]);
-    world.until("the refusal", || {
-        let screen = world.screen(&pane);
-        (screen.contains("ABOUT") && screen.contains("digest")).then_some(())
-    });
+    world.see(&pane, "that is not the digest");
     assert_eq!(world.git("work", "rev-parse HEAD"), before);
 
     world.keys(&pane, ["v"]);
