@@ -131,6 +131,7 @@ impl Title {
 ///
 /// Each returns to its conversation, directory, model, effort, role and place, and gets the mail
 /// that was waiting. It has the environment of this shell. Agents that are running are left alone.
+/// Interrupted jobs go on, and restart those of their workers that have something to do.
 #[derive(clap::Args)]
 pub struct Restore {
     /// Only these agents [default: all whose harness is gone]
@@ -141,8 +142,10 @@ pub struct Restore {
 impl Restore {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
-        let restored = Goal::Restore.pursue(&settings, || Team::restore(&settings, &self.names))?;
-        if restored.is_empty() {
+        let restore = || Team::restore(&settings, &self.names, |it| work::employs(&settings, it));
+        let restored = Goal::Restore.pursue(&settings, restore)?;
+        let jobs = if self.names.is_empty() { work::recover(&settings)? } else { Vec::new() };
+        if restored.is_empty() && jobs.is_empty() {
             console::say("no agent needs restoring");
         }
         let mut faults = Vec::new();
@@ -159,7 +162,6 @@ impl Restore {
                 }),
             }
         }
-        let jobs = if self.names.is_empty() { work::recover(&settings)? } else { Vec::new() };
         for (job, outcome) in jobs {
             match outcome {
                 Ok(()) => shell.out.line(format_args!("job {job}\tresumed"))?,

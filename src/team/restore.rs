@@ -25,13 +25,15 @@ pub struct Restored {
 impl<'a> Team<'a> {
     /// Restores the named agents or, with no names, every one whose harness is gone. An agent that
     /// is running is left alone, so this is safe to repeat.
-    pub fn restore(settings: &'a Settings, names: &[AgentName]) -> Result<Vec<Restored>> {
+    ///
+    /// Unless it is named, an agent that `is_kept_elsewhere` is left to whatever keeps it.
+    pub fn restore(settings: &'a Settings, names: &[AgentName], is_kept_elsewhere: impl Fn(&Agent) -> bool) -> Result<Vec<Restored>> {
         let mut team = Self::open(settings)?;
         let (caller, lock) = (team.caller()?, team.dir.lock()?);
         let agents = team.observed()?;
         let named: Vec<_> = names.iter().map(|name| team.agent(name)).collect::<Result<_>>()?;
         let mut lost = match names {
-            [] => team.lost(&agents)?,
+            [] => team.lost(&agents)?.into_iter().filter(|it| !is_kept_elsewhere(it)).collect(),
             _ => named,
         };
         lost.retain(|agent| agent.status == Status::Failed);

@@ -7,7 +7,7 @@ use crate::model::body::Body;
 use crate::model::event::Actor;
 use crate::model::id::{JobId, TaskName};
 use crate::model::job::engine::Engine;
-use crate::model::job::{Coordinator, Job, TaskId};
+use crate::model::job::{Coordinator, Job, Phase, Presence, TaskId};
 use crate::team::{self, Caller, Settings};
 
 fn find(engine: &Engine, task: Option<&TaskName>) -> Result<Option<TaskId>> {
@@ -153,6 +153,16 @@ pub fn recover(settings: &Settings) -> Result<Vec<(JobId, Result<()>)>> {
             engine.recover();
             Ok(())
         })?;
+        // These have nothing to do yet, and their conversations are on record for when they have.
+        let job = docket.load()?;
+        let resting = job.tasks.iter().filter(|it| matches!(it.run.phase, Phase::Asking | Phase::Waiting(_)));
+        for worker in resting.filter_map(|task| task.run.worker.as_ref()) {
+            if let Some(team) = docket.team()?.filter(|_| worker.presence == Presence::Dead)
+                && let Some(agent) = team.on_record(&worker.id)?
+            {
+                team.drop_agent(&agent.name)?;
+            }
+        }
         docket.ensure_runner().map(|()| true)
     };
     let outcomes = settings.root.jobs()?.into_iter().map(|id| (recover(&id), id));

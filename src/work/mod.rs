@@ -31,4 +31,4 @@ pub use self::github::Pull;
 pub use self::land::Landing;
 pub use self::timeline::{Moment, Timeline};
 pub use self::views::{Diff, JobView, RepoView, TaskView, jobs};
-pub use self::worker::{Assignment, WaitFor};
+pub use self::worker::{Assignment, WaitFor, employs};

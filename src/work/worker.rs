@@ -31,21 +31,33 @@ pub struct WaitFor {
     pub deadline: Option<When>,
 }
 
+/// The job and the task whose worktree the agent is in.
+fn workplace(settings: &Settings, agent: &Agent) -> Result<Option<(Docket, Job, TaskId)>> {
+    let mut names = agent.profile.dir.iter().rev().filter_map(|name| name.to_str());
+    let (task, job) = (names.next().and_then(|it| it.parse().ok()), names.next().and_then(|it| it.parse().ok()));
+    let Some((task, job)) = task.zip(job) else { return Ok(None) };
+    let Some(job) = settings.root.job(&job).load()? else { return Ok(None) };
+    let Ok(task) = job.task_named(&task) else { return Ok(None) };
+    Ok(Some((Docket::of(settings, &job)?, job, task)))
+}
+
+/// Whether a job decides when this agent runs. Only the job knows whether its task is finished.
+pub fn employs(settings: &Settings, agent: &Agent) -> bool {
+    workplace(settings, agent).ok().flatten().is_some_and(|(docket, job, task)| {
+        let worker = job.tasks[task].run.worker.as_ref();
+        worker.is_some_and(|worker| worker.id == agent.id) || docket.is_for(&job, task, agent)
+    })
+}
+
 impl<'a> Assignment<'a> {
-    /// An agent's directory says which task it would be for, and the job whether it is.
     pub fn of(settings: &Settings, agent: Option<&'a Agent>) -> Result<Self> {
         let refused = || {
             Error::refused("only the worker of a job's task can do this")
                 .hint("`gang job list` shows the jobs, and `gang job respond` answers a worker")
         };
         let agent = agent.ok_or_else(refused)?;
-        let mut names = agent.profile.dir.iter().rev().filter_map(|name| name.to_str());
-        let (task, job) = names.next().zip(names.next()).ok_or_else(refused)?;
-        let (task, job) = task.parse().ok().zip(job.parse().ok()).ok_or_else(refused)?;
-        let job = settings.root.job(&job).load()?.ok_or_else(refused)?;
-        let assignment =
-            Self { docket: Docket::of(settings, &job)?, task: job.task_named(&task)?, agent };
-        assignment.is_held(&job).then_some(assignment).ok_or_else(refused)
+        let (docket, job, task) = workplace(settings, agent)?.ok_or_else(refused)?;
+        Some(Self { docket, task, agent }).filter(|it| it.is_held(&job)).ok_or_else(refused)
     }
 
     fn is_held(&self, job: &Job) -> bool {

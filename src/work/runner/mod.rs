@@ -2,7 +2,9 @@
 //!
 //! It keeps nothing that the record lacks but the list of its own threads, so it can die anywhere.
 
+mod commits;
 mod hands;
+mod stages;
 mod trees;
 mod waits;
 

@@ -1,4 +1,4 @@
-//! The steps that deal with worktrees and commits.
+//! The steps that make worktrees ready for their agents.
 
 use std::fs;
 use std::io;
@@ -60,7 +60,7 @@ impl<'a> Errand<'a> {
         Ok(tasks)
     }
 
-    fn combine(
+    pub fn combine(
         &self,
         repo: &Repo,
         base: &ObjectId,
@@ -78,7 +78,7 @@ impl<'a> Errand<'a> {
         Ok(Ok(onto))
     }
 
-    fn create(
+    pub fn create(
         &self,
         repo: &Repo,
         dir: &Path,
@@ -95,7 +95,7 @@ impl<'a> Errand<'a> {
         Ok(worktree)
     }
 
-    fn switch(&self, repo: &Repo, worktree: &Worktree, commit: &ObjectId) -> Result<()> {
+    pub fn switch(&self, repo: &Repo, worktree: &Worktree, commit: &ObjectId) -> Result<()> {
         worktree.reset(commit)?;
         copy_files(repo, &worktree.git.dir)?;
         worktree.note_litter(|_| true)
@@ -109,12 +109,12 @@ impl<'a> Errand<'a> {
         if attachments.is_empty() { Ok(()) } else { place(dir, ".gang/.gitignore", b"*\n", 0o600) }
     }
 
-    fn bench<'b>(&'b self, dir: &'b Path, sandbox: Option<&'b CollarName>) -> Bench<'b> {
+    pub fn bench<'b>(&'b self, dir: &'b Path, sandbox: Option<&'b CollarName>) -> Bench<'b> {
         let Self { docket, job, abandoned } = *self;
         Bench { docket, dir, sandbox, timeout: job.policy.check_timeout, abandoned }
     }
 
-    fn worktree(&self, id: TaskId) -> Result<(Worktree<'a>, &'a Checkout)> {
+    pub fn worktree(&self, id: TaskId) -> Result<(Worktree<'a>, &'a Checkout)> {
         let checkout = self.job.tasks[id].run.checkout.as_ref();
         let checkout = checkout.ok_or_else(|| Error::failed("the task has no worktree"))?;
         let dir = self.docket.worktree_path(self.job, id);
@@ -132,138 +132,6 @@ impl<'a> Errand<'a> {
         finding(move |engine| engine.prepared(id, checkout))
     }
 
-    pub fn commit(&self, id: TaskId) -> Result<Finding> {
-        match self.candidate(id)? {
-            Ok(candidate) => finding(move |engine| engine.committed(id, candidate)),
-            Err(flaw) => finding(move |engine| engine.flawed(id, flaw)),
-        }
-    }
-
-    /// Commits what the worker left. The inner error is a flaw that the worker must put right.
-    fn candidate(&self, id: TaskId) -> Result<std::result::Result<Candidate, String>> {
-        let (task, branch) = (&self.job.tasks[id], self.job.branch(id));
-        let (worktree, Checkout { start, given, .. }) = self.worktree(id)?;
-        if worktree.git.branch()?.as_ref() != Some(&branch) {
-            return Ok(Err(format!("the worktree is no longer on the branch {branch}")));
-        }
-        let changes = worktree.work()?;
-        let is_nested = |change: &&Change| change.path.to_string_lossy().ends_with('/');
-        if let Some(nested) = changes.iter().find(is_nested) {
-            return Ok(Err(format!("{} is a Git repository of its own", nested.path.display())));
-        }
-        let private = &self.job.repos[task.repo].copy;
-        let tree = worktree.stage(&changes, private)?;
-        // An attempt that was sent back must not land as history, where no diff would show it.
-        let (trailer, accepted) = (self.trailer(id), task.run.accepted.as_ref());
-        let is_draft = |commit: &ObjectId, message: &str| {
-            message.ends_with(&trailer) && accepted.is_none_or(|it| it.commit != *commit)
-        };
-        let commit = worktree.commit(&branch, &tree, &self.message(id), is_draft)?;
-        if !worktree.git.contains(&commit, start)? {
-            return Ok(Err(format!("the branch no longer holds the commit {start}")));
-        } else if worktree.has_committed(start, private)? {
-            let private = private.join(", ");
-            return Ok(Err(format!("one of your commits holds a private file ({private})")));
-        }
-        let changed = worktree.git.changed_between(given, &tree)?;
-        let changed = changed.iter().map(|path| path.to_string_lossy().into_owned()).collect();
-        let unresolved = task.run.conflict.as_ref().map(|it| worktree.marked(&it.onto, &it.paths));
-        let unresolved = unresolved.transpose()?.unwrap_or_default();
-        Ok(Ok(Candidate { commit, tree, changed, unresolved }))
-    }
-
-    fn trailer(&self, id: TaskId) -> String {
-        format!("Gang-Task: {}/{}", self.job.id, self.job.tasks[id].name)
-    }
-
-    fn message(&self, id: TaskId) -> String {
-        let (job, task) = (self.job, &self.job.tasks[id]);
-        let summary = task.run.summary.as_deref().unwrap_or_default().trim();
-        let texts = [summary, &task.brief, &job.charter.title];
-        let subject =
-            excerpt(texts.iter().find_map(|text| text.lines().next()).unwrap_or("Work"), 72);
-        let body = summary.strip_prefix(&subject).unwrap_or(summary).trim();
-        let trailer = self.trailer(id) + "\n";
-        let parts = [&subject, body, &trailer].into_iter().filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join("\n\n")
-    }
-
-    pub fn check(&self, id: TaskId) -> Result<Finding> {
-        let (job, (worktree, _)) = (self.job, self.worktree(id)?);
-        let repo = job.tasks[id].repo;
-        // A resolved conflict can bring in the work of any task.
-        let merged = job.work_in(repo).filter(|_| job.tasks[id].run.conflict.is_some());
-        let authors = [id].into_iter().chain(job.foundation(id)).chain(merged);
-        let bench = self.bench(&worktree.git.dir, self.docket.sandbox(job, authors)?);
-        let before = worktree.work()?;
-        let checked = bench.check(&job.checks(repo, [id]))?;
-        // The worker may still be there, so an edit to a tracked file is taken to be its own.
-        worktree
-            .note_litter(|it| it.is_untracked() && !before.iter().any(|b| b.path == it.path))?;
-        finding(move |engine| engine.checked(id, checked))
-    }
-
-    pub fn baseline(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) =
-            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
-        let worktree = self.create(repo, &dir, None, &repo.origin)?;
-        let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
-        let run = |check| bench.record(check).map(|(run, _)| run);
-        let runs = job.checks(id, job.work_in(id)).into_iter().map(run).collect::<Result<_>>()?;
-        worktree.note_litter(|_| true)?;
-        finding(move |engine| engine.measured(id, worktree.git_dir, runs))
-    }
-
-    pub fn stage(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo) = (self.job, &self.job.repos[id]);
-        let git = Git::at(&repo.path);
-        let base =
-            git.tip(&repo.target)?.map_or_else(|| git.tip(&repo.base), |tip| Ok(Some(tip)))?;
-        let base =
-            base.ok_or_else(|| Error::failed(format!("the branch {} is gone", repo.base)))?;
-        if !git.contains(&base, &repo.origin)? {
-            return Err(Error::failed(format!(
-                "{} no longer holds {}, where the work began, so landing would bring that back",
-                repo.target,
-                repo.origin.short()
-            ))
-            .hint(format!("restore it, or pick the commits from the branches gang/{}/*", job.id)));
-        }
-        let commit = match self.combine(repo, &base, job.work_in(id))? {
-            Ok(commit) => commit,
-            Err((owner, conflict)) => {
-                return finding(move |engine| engine.conflicted(owner, conflict, None));
-            }
-        };
-        let (branch, ours) = (job.staging_branch(id), repo.staging.staged.as_ref());
-        let present = git.tip(&branch)?;
-        if let Some(foreign) = present.as_ref().filter(|it| **it != commit)
-            && ours.is_none_or(|ours| ours.commit != *foreign)
-            && let kept = format!("{branch}-kept-{}", foreign.short())
-            && git.tip(&kept)?.is_none()
-        {
-            git.move_branch(&kept, None, Some(foreign), "gang: keep")?;
-        }
-        git.move_branch(&branch, present.as_ref(), Some(&commit), "gang: stage")?;
-        finding(move |engine| engine.merged(id, Staged { base, commit }))
-    }
-
-    pub fn check_staged(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) =
-            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
-        let ready = repo.staging.bench.as_ref().zip(repo.staging.staged.as_ref());
-        let (git_dir, staged) = ready.ok_or_else(|| Error::failed("nothing is staged"))?;
-        let worktree = Worktree::open(&self.docket.dir, &dir, git_dir);
-        self.switch(repo, &worktree, &staged.commit)?;
-        let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
-        // Where the work is not confined, its new dependencies can be installed too.
-        let setup = repo.setup.iter().map(String::as_str).filter(|_| bench.sandbox.is_none());
-        let checked =
-            bench.check(&setup.chain(job.checks(id, job.work_in(id))).collect::<Vec<_>>());
-        worktree.note_litter(|_| true)?;
-        let checked = checked?;
-        finding(move |engine| engine.stage_checked(id, checked))
-    }
 }
 
 fn copy_files(repo: &Repo, dir: &Path) -> Result<()> {

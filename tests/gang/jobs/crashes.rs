@@ -6,11 +6,13 @@ use std::fs::File;
 use serde_json::{Value, json};
 
 use super::{Job, adds, world};
+use crate::support::Harness::Sim;
 use crate::support::World;
 
 /// Task `a` asks, waits, fails a check and repairs it; `b` follows it. At each prompt the worker
 /// looks at how far it has come, as a model would. It only ever learns the answer from gang.
 const WORKER: &str = r#"
+until [ -f "$GATES/working" ]; do sleep 0.1; done
 show=$(gang task show)
 case $show in *"The task is in_progress."*) ;; *) exit ;; esac
 if [ "${PWD##*/}" = b ]; then cp answer b; exec gang task done; fi
@@ -20,12 +22,14 @@ case $show in
     *) exec gang task ask 'What is it?' ;;
 esac
 log=$(gang job log "$(basename "${PWD%/*}")")
-case $log in *woken*) ;; *) exec gang task wait --until 100ms ;; esac
+case $log in *woken*) ;; *) exec gang task wait --probe open ;; esac
 case $log in *report_refused*) touch repaired ;; esac
 gang task done
 "#;
 
-#[derive(Clone, Copy, PartialEq)]
+const ACTED: &str = "job-acted";
+
+#[derive(Clone, Copy)]
 enum Victim {
     Runner,
     Workers,
@@ -73,37 +77,41 @@ impl World {
     }
 }
 
-/// Every runner dies at its first step: in turn after the step's effect, and after its record. The
-/// first time that the job is found in each state, the victim dies too.
+/// Each step is taken by two runners: one dies after the step's effect, and the next after its
+/// record. The first time that the job is found in each state, the victim dies too.
 fn survives(victim: Victim, recovery: &[&str]) {
     let mut world = world();
     world.on_every_prompt(WORKER);
-    let plan = world.plan(json!({"a": {}, "b": {"after": ["a"]}}));
-    let dispatch = world.gang(["dispatch", "--plan", &plan, "--check", "test -f repaired"]);
-    let id = dispatch.env("GANG_CRASH_AT", "job-acted").run().ok().stdout.trim().to_owned();
+    world.set_env("GATES", world.path("tmp"));
+    let repos = json!({"r": {"path": world.path("work"), "checks": ["test -f repaired"]}});
+    world.project(json!({"probes": {"open": "test -f $GATES/waiting"}, "repos": repos}));
+    let dispatch = world.gang(["dispatch", "--plan", &world.plan(json!({"a": {}, "b": {"after": ["a"]}}))]);
+    let id = dispatch.env("GANG_CRASH_AT", ACTED).run().ok().stdout.trim().to_owned();
     let job = Job { world: &world, id };
 
-    let mut visited = HashSet::new();
-    for (round, point) in ["job-recorded", "job-acted"].into_iter().cycle().enumerate() {
+    let (mut visited, mut point) = (HashSet::new(), ACTED);
+    for round in 0.. {
         assert!(round < 300, "it never finishes");
-        let needs = |state: &str| job.task("a")["state"] == state;
-        world.until("a crash", || {
-            (!job.has_runner()
-                || needs("needs_input")
-                || needs("orphaned")
-                || job.task("b")["state"] == "orphaned")
-                .then_some(())
+        let (crashed, phases) = world.until("a crash or a new state", || {
+            let (crashed, phases) = (!job.has_runner(), job.phases());
+            let stuck = phases.contains("asking") || phases.contains("orphaned");
+            (crashed || stuck || !visited.contains(&phases)).then_some((crashed, phases))
         });
-        if visited.insert(job.phases()) {
+        if visited.insert(phases.clone()) {
             match victim {
                 Victim::Runner => world.kill_panes("#{?@gang_hitch,,#{pane_pid}}"),
                 Victim::Workers => world.kill_workers(),
                 Victim::Server => drop(world.tmux_command(["kill-server"]).run()),
             }
+            // These two states would otherwise pass with no step to stop at.
+            for state in ["working", "waiting"].into_iter().filter(|state| phases.contains(state)) {
+                world.write(format!("tmp/{state}"), "");
+            }
         }
+        point = if crashed && point == ACTED { "job-recorded" } else { ACTED };
         if job.show()["state"] == "ready" {
             break;
-        } else if needs("needs_input") {
+        } else if phases.contains("asking") {
             job.to("respond").args(["a", "42"]).env("GANG_CRASH_AT", point).run().ok();
         }
         let args = recovery.iter().map(|word| word.replace("JOB", &job.id));
@@ -191,4 +199,39 @@ fn a_job_outlasts_gang_down_and_even_the_loss_of_its_conversation() {
     job.land();
     let prompts = world.sim_prompts();
     assert!(prompts.len() == 1 && prompts[0].contains("Mind the gap"), "{prompts:?}");
+}
+
+#[test]
+fn a_worker_that_is_restored_by_name_keeps_its_task_and_hears_of_its_answer() {
+    let world = world();
+    let job = world.dispatch(["@@run gang task ask why"]);
+    job.stops(4);
+    job.to("respond").args(["work", "because"]).run().ok();
+    world.arrivals(Sim, "The answer to q1");
+    let agent = job.worker("work");
+    world.kill_workers();
+    job.reaches("work", "orphaned");
+
+    world.gang(["restore", &agent]).run().ok();
+    world.arrivals(Sim, "You have not acknowledged the answer to q1");
+    job.finish("work", "touch new");
+    job.ready();
+    assert_eq!((job.entries("worker_started").len(), world.arrivals(Sim, "The answer to q1")), (1, 1));
+}
+
+#[test]
+fn restoring_a_team_spends_no_turn_on_a_task_that_is_finished_or_waits_for_a_person() {
+    let world = world();
+    let lingers = format!("{}\n@@gate {}", adds("a"), world.path("never").display());
+    let plan = world.plan(json!({"a": {"brief": lingers}, "b": {"brief": "@@run gang task ask why"}}));
+    let job = world.dispatch(["--plan", &plan]);
+    job.reaches("a", "done");
+    job.reaches("b", "needs_input");
+    world.tmux(["kill-server"]);
+
+    assert_eq!(world.gang(["restore"]).run().ok().stdout, format!("job {}\tresumed\n", job.id));
+    world.until("an empty team", || world.gang(["roster"]).run().stdout.is_empty().then_some(()));
+    assert_eq!(world.sim_prompts().len(), 2);
+    job.to("respond").args(["b", &adds("b")]).run().ok();
+    job.land();
 }

@@ -6,6 +6,7 @@
 
 mod acceptance;
 mod control;
+mod endings;
 mod reports;
 mod staging;
 mod steps;

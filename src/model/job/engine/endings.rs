@@ -1,0 +1,101 @@
+//! How a job ends: landed or cancelled, and then cleaned.
+
+use super::Engine;
+use super::reports::check_size;
+use crate::error::{Error, Result};
+use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::job::{
+    Coordinator, Ending, JobState, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
+};
+use crate::model::time::spell;
+
+impl Engine<'_> {
+    pub fn cancel(&mut self, only: Option<TaskId>) -> Result<()> {
+        if self.job.progress.ending == Some(Ending::Cancelled) {
+            return Ok(());
+        }
+        self.must_be_open()?;
+        if let Some(id) = only {
+            self.log_command(self.about(id, EntryKind::Cancelled));
+        }
+        for id in only.map_or(self.ids(), |id| id..id + 1) {
+            if !self.job.tasks[id].has_ended() {
+                self.stop(id, "it was cancelled");
+            }
+            self.run(id).winding_down = false;
+        }
+        if only.is_none() {
+            self.finish(Ending::Cancelled, Entry::new(EntryKind::Cancelled));
+        }
+        Ok(())
+    }
+
+    /// Fails a task without waiting for its worker's turn to end.
+    pub(super) fn stop(&mut self, id: TaskId, why: &str) {
+        self.fail(id, why.to_owned());
+        self.run(id).winding_down = false;
+    }
+
+    fn finish(&mut self, ending: Ending, entry: Entry) {
+        for (seat, (prompts, time)) in self.job.effort() {
+            let text = format!("{seat}: {prompts} turn(s), {}", spell(time));
+            self.log(Entry::new(EntryKind::Effort).text(text));
+        }
+        self.log_command(entry);
+        self.job.progress.ending = Some(ending);
+    }
+
+    /// Refuses unless the job is ready and this is its digest.
+    pub fn begin_landing(&mut self, digest: &str) -> Result<()> {
+        let id = &self.job.id;
+        if self.job.landable()? != digest {
+            return Err(Error::refused(format!(
+                "that is not the digest of what job {id} has staged"
+            ))
+            .hint(format!("`gang job diff {id}` shows the change and its digest")));
+        }
+        self.job.progress.landing = true;
+        self.log_command(Entry::new(EntryKind::LandingStarted).text(digest));
+        Ok(())
+    }
+
+    pub fn moving(&mut self, repo: RepoId, moved: bool) {
+        self.job.repos[repo].staging.moved = moved;
+    }
+
+    pub fn pull_opened(&mut self, repo: RepoId, url: String) {
+        self.log(self.about_repo(repo, EntryKind::PullRequest).text(&url));
+        self.job.repos[repo].staging.pull_request = Some(url);
+    }
+
+    /// A landing that could not be wholly undone stays begun.
+    pub fn abandon_landing(&mut self, why: &str) {
+        self.job.progress.landing = self.job.repos.iter().any(|repo| repo.staging.moved);
+        self.log(Entry::new(EntryKind::LandingUndone).text(why));
+    }
+
+    pub fn landed(&mut self) {
+        self.job.progress.landing = false;
+        let digest = self.job.digest().unwrap_or_default();
+        self.finish(Ending::Landed, Entry::new(EntryKind::Landed).text(digest));
+    }
+
+    /// Without its worktrees a job can go no further.
+    pub fn begin_cleaning(&mut self) -> Result<()> {
+        self.job.must_be_over()?;
+        if self.job.state() == JobState::Landed { Ok(()) } else { self.cancel(None) }
+    }
+
+    pub fn cleaned(&mut self, discarded: &[String]) {
+        self.job.progress.cleaned = true;
+        let text = (!discarded.is_empty()).then(|| format!("discarded: {}", discarded.join("; ")));
+        self.log_command(Entry { text, ..Entry::new(EntryKind::Cleaned) });
+    }
+
+    pub fn rate(&mut self, rating: u8) -> Result<()> {
+        self.job.must_be_over()?;
+        self.job.progress.rating = Some(rating);
+        self.log_command(Entry::new(EntryKind::Rated).text(rating));
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Reading and checking what a dispatch names: its plan, repositories, intent and attachments.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use chrono::Utc;
+use indexmap::IndexSet;
+use crate::work::github::GitHub;
+use crate::work::project::{Project, Source};
+use crate::work::{Docket, playbook};
+use crate::error::{Error, Result};
+use crate::model::body::Body;
+use crate::model::id::{AgentName, JobId, ProjectName, RepoName, TaskName, Token};
+use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::job::plan::{Plan, Sketch};
+use crate::model::job::{
+    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Staging, Task, intent,
+};
+use crate::model::text::sha256;
+use crate::store::{At, open_regular, read_text};
+use crate::team::{self, Caller, Hitch, Settings, Team};
+use super::{Dispatch, Faults};
+
+const MAX_ATTACHMENT: u64 = 64 << 20;
+
+impl Dispatch {
+    /// The tasks, unless their file is unreadable, and the repositories that they are in.
+    pub(super) fn plan(
+        &self,
+        project: &Project,
+        here: Option<RepoName>,
+        faults: &mut Faults,
+    ) -> (Option<Plan>, Vec<RepoName>) {
+        let known = &project.definition.repos;
+        let find = |name: &String| {
+            known.keys().find(|known| known.as_str() == name.trim()).cloned().ok_or_else(|| {
+                let names: Vec<_> = known.keys().map(RepoName::as_str).collect();
+                Error::refused(format!("project {} has no repo `{name}`", project.name))
+                    .hint(format!("its repos are {}", names.join(", ")))
+            })
+        };
+        let whole = self.plan.is_some() || !self.deps.is_empty();
+        let mut names: IndexSet<_> = match here {
+            _ if !self.repos.is_empty() => {
+                self.repos.iter().filter_map(|name| faults.keep(find(name))).collect()
+            }
+            Some(here) if !whole => [here].into(),
+            _ => known.keys().cloned().collect(),
+        };
+        let task = |name: &RepoName| {
+            (name.to_string(), Sketch { repo: Some(name.to_string()), ..Sketch::default() })
+        };
+        let mut plan = match &self.plan {
+            Some(file) => faults.keep(playbook::read(file)),
+            None => (!names.is_empty()).then(|| Plan { tasks: names.iter().map(task).collect() }),
+        };
+        if let Some(plan) = &mut plan {
+            faults.0.extend(plan.order(&self.deps.join(",")));
+            let used = plan.tasks.values().map(|sketch| {
+                names.iter().find(|name| sketch.repo.as_deref() == Some(name.as_str()))
+            });
+            // Otherwise the plan's own faults will list all that there is to choose from.
+            names = used.map(Option::<&RepoName>::cloned).collect::<Option<_>>().unwrap_or(names);
+        }
+        (plan, names.into_iter().collect())
+    }
+
+    pub(super) fn repo(&self, name: &RepoName, source: &Source) -> Result<Repo> {
+        let git = source.git()?;
+        let fault = |fault: String| Error::refused(format!("repo {name}: {fault}"));
+        let base = match &self.branch {
+            Some(branch)
+                if !git.is_branch_name(branch)? || branch.split('/').next() == Some("gang") =>
+            {
+                return Err(Error::refused(format!("`{branch}` cannot be a job's branch")));
+            }
+            Some(branch) if git.tip(branch)?.is_some() => branch.clone(),
+            _ => source.base(&git)?,
+        };
+        let origin = git.tip(&base)?.ok_or_else(|| fault(format!("{base} has no commit")))?;
+        if git.tip("gang")?.is_some() {
+            return Err(fault("its branch `gang` rules out gang/JOB/TASK".into()).hint("rename it"));
+        }
+        if let Some(path) = source.copy.iter().find(|path| !git.dir.join(path).is_file()) {
+            return Err(fault(format!("`{path}` in `copy` is not a file")));
+        }
+        let checks: Vec<_> = source.checks.iter().chain(&self.checks).cloned().collect();
+        if checks.iter().any(|check| check.trim().is_empty()) {
+            return Err(Error::refused("a check is empty, and would pass whatever was written"));
+        }
+        let Source { role, instructions, copy, setup, .. } = source.clone();
+        let (name, target) = (name.clone(), self.branch.clone().unwrap_or_else(|| base.clone()));
+        let (path, staging) = (git.dir, Staging::default());
+        Ok(Repo {
+            name,
+            path,
+            role,
+            instructions,
+            copy,
+            setup,
+            checks,
+            base,
+            target,
+            origin,
+            staging,
+        })
+    }
+
+    pub(super) fn intent(
+        &self,
+        project: &Project,
+        first: Option<&Repo>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(String, Option<Issue>)> {
+        let mut objective = Vec::from_iter(self.objective.iter().map(|it| it.as_str().to_owned()));
+        let mut issue = None;
+        if let Some((number, repo)) = self.issue.zip(first) {
+            let found = GitHub(&repo.path).issue(number)?;
+            let text = format!("{}\n\n{}", found.title, found.body.trim());
+            objective.push(Body::lossy(&text).as_str().to_owned());
+            issue = Some(Issue { number, url: found.url, repo: repo.name.clone() });
+        }
+        let objective = objective.join("\n\n");
+        let text = match (&self.intent_file, &self.plan) {
+            (Some(file), _) if objective.is_empty() => read_intent(file)?,
+            (Some(file), _) => format!("{objective}\n\n{}", read_intent(file)?),
+            (None, Some(_)) if objective.is_empty() => intent::of_objective("Carry out the plan."),
+            (None, _) => intent::of_objective(&objective),
+        };
+        if text.len() > intent::MAX_BYTES {
+            return Err(Error::refused("the intent is larger than 256 KiB")
+                .hint("give long material to the workers with --attach"));
+        }
+        if let Some(word) =
+            intent::sensitive_word(&objective).filter(|_| self.intent_file.is_none())
+        {
+            let risk = format!(
+                "the objective speaks of `{word}` and has no --intent-file; \
+                 `gang dispatch --intent-template` prints one to fill in"
+            );
+            if project.definition.require_intent {
+                return Err(Error::refused(risk));
+            }
+            warnings.push(risk);
+        }
+        Ok((text, issue))
+    }
+
+    pub(super) fn attachments(&self, faults: &mut Faults) -> BTreeMap<String, Vec<u8>> {
+        let mut files = BTreeMap::new();
+        for path in &self.attachments {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let bytes = faults.keep(read_attachment(path)).unwrap_or_default();
+            if files.insert(name.clone(), bytes).is_some() {
+                faults.0.insert(format!("two attachments are named {name}"));
+            }
+        }
+        files
+    }
+
+}
+
+fn read_intent(file: &Path) -> Result<String> {
+    let missing = || Error::refused(format!("there is no file {}", file.display()));
+    let text = Body::new(&read_text(file)?.ok_or_else(missing)?)?;
+    match intent::faults(text.as_str()).as_slice() {
+        [] => Ok(format!("{}\n", text.as_str().trim())),
+        faults => Err(Error::refused(faults.join("\n- "))),
+    }
+}
+
+fn read_attachment(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.take(MAX_ATTACHMENT + 1).read_to_end(&mut bytes).at("read", path)?;
+    match bytes.len() as u64 > MAX_ATTACHMENT {
+        true => Err(Error::refused(format!("{} is larger than 64 MiB", path.display()))),
+        false => Ok(bytes),
+    }
+}
