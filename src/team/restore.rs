@@ -27,7 +27,11 @@ impl<'a> Team<'a> {
     /// is running is left alone, so this is safe to repeat.
     ///
     /// Unless it is named, an agent that `is_kept_elsewhere` is left to whatever keeps it.
-    pub fn restore(settings: &'a Settings, names: &[AgentName], is_kept_elsewhere: impl Fn(&Agent) -> bool) -> Result<Vec<Restored>> {
+    pub fn restore(
+        settings: &'a Settings,
+        names: &[AgentName],
+        is_kept_elsewhere: impl Fn(&Agent) -> bool,
+    ) -> Result<Vec<Restored>> {
         let mut team = Self::open(settings)?;
         let (caller, lock) = (team.caller()?, team.dir.lock()?);
         let agents = team.observed()?;

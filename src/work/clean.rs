@@ -93,6 +93,10 @@ impl Docket {
                     let path = change.path.display();
                     estate.losses.push(format!("{place} has uncommitted changes, such as {path}"));
                 }
+                if let Some(path) = worktree.filled_submodule()? {
+                    let path = path.display();
+                    estate.losses.push(format!("{place} may have work in its submodule {path}"));
+                }
                 if worktree.git.branch()?.is_none() {
                     tips.push((place, worktree.head()?));
                 }

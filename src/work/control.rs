@@ -155,7 +155,8 @@ pub fn recover(settings: &Settings) -> Result<Vec<(JobId, Result<()>)>> {
         })?;
         // These have nothing to do yet, and their conversations are on record for when they have.
         let job = docket.load()?;
-        let resting = job.tasks.iter().filter(|it| matches!(it.run.phase, Phase::Asking | Phase::Waiting(_)));
+        let resting =
+            job.tasks.iter().filter(|it| matches!(it.run.phase, Phase::Asking | Phase::Waiting(_)));
         for worker in resting.filter_map(|task| task.run.worker.as_ref()) {
             if let Some(team) = docket.team()?.filter(|_| worker.presence == Presence::Dead)
                 && let Some(agent) = team.on_record(&worker.id)?

@@ -34,7 +34,8 @@ pub struct WaitFor {
 /// The job and the task whose worktree the agent is in.
 fn workplace(settings: &Settings, agent: &Agent) -> Result<Option<(Docket, Job, TaskId)>> {
     let mut names = agent.profile.dir.iter().rev().filter_map(|name| name.to_str());
-    let (task, job) = (names.next().and_then(|it| it.parse().ok()), names.next().and_then(|it| it.parse().ok()));
+    let (task, job) =
+        (names.next().and_then(|it| it.parse().ok()), names.next().and_then(|it| it.parse().ok()));
     let Some((task, job)) = task.zip(job) else { return Ok(None) };
     let Some(job) = settings.root.job(&job).load()? else { return Ok(None) };
     let Ok(task) = job.task_named(&task) else { return Ok(None) };

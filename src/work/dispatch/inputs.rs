@@ -1,26 +1,19 @@
 //! Reading and checking what a dispatch names: its plan, repositories, intent and attachments.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-use chrono::Utc;
-use indexmap::IndexSet;
-use crate::work::github::GitHub;
-use crate::work::project::{Project, Source};
-use crate::work::{Docket, playbook};
+use super::{Dispatch, Faults};
 use crate::error::{Error, Result};
 use crate::model::body::Body;
-use crate::model::id::{AgentName, JobId, ProjectName, RepoName, TaskName, Token};
-use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::id::RepoName;
 use crate::model::job::plan::{Plan, Sketch};
-use crate::model::job::{
-    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Staging, Task, intent,
-};
-use crate::model::text::sha256;
+use crate::model::job::{Issue, Repo, Staging, intent};
 use crate::store::{At, open_regular, read_text};
-use crate::team::{self, Caller, Hitch, Settings, Team};
-use super::{Dispatch, Faults};
+use crate::work::github::GitHub;
+use crate::work::playbook;
+use crate::work::project::{Project, Source};
+use indexmap::IndexSet;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
 
 const MAX_ATTACHMENT: u64 = 64 << 20;
 
@@ -158,7 +151,6 @@ impl Dispatch {
         }
         files
     }
-
 }
 
 fn read_intent(file: &Path) -> Result<String> {

@@ -3,26 +3,22 @@
 mod inputs;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono::Utc;
 use indexmap::IndexSet;
 
-use super::github::GitHub;
-use super::project::{Project, Source};
-use super::{Docket, playbook};
+use super::Docket;
+use super::project::Project;
 use crate::error::{Error, Result};
 use crate::model::body::Body;
 use crate::model::id::{AgentName, JobId, ProjectName, RepoName, TaskName, Token};
 use crate::model::job::entry::{Entry, EntryKind};
-use crate::model::job::plan::{Plan, Sketch};
 use crate::model::job::{
-    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Staging, Task, intent,
+    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Task, intent,
 };
 use crate::model::text::sha256;
-use crate::store::{At, open_regular, read_text};
 use crate::team::{self, Caller, Hitch, Settings, Team};
 
 const AXES: [(&str, &str); 3] = [
@@ -182,4 +178,3 @@ impl Dispatch {
         novel.cloned().collect::<IndexSet<_>>().into_iter().collect()
     }
 }
-

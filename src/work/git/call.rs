@@ -1,16 +1,15 @@
 //! One run of Git, with all that an agent could have written switched off.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::time::Duration;
+use super::{Git, object, text};
 use crate::error::{Context, Error, Result};
 use crate::model::id::ObjectId;
 use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::os::child;
-use super::{Git, object, text};
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{Command, Output};
+use std::time::Duration;
 
 /// A clone or a checkout may rightly take long, but not for ever.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -137,5 +136,4 @@ impl Git {
         }
         Ok(call)
     }
-
 }

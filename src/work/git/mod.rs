@@ -9,17 +9,12 @@ mod worktree;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::time::Duration;
 
 pub use self::call::LOCATING;
 pub use self::merge::Merge;
 pub use self::worktree::Worktree;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::id::ObjectId;
-use crate::model::text::excerpt;
-use crate::model::time::Time;
-use crate::os::child;
 
 #[derive(Clone)]
 pub struct Git {
@@ -160,5 +155,4 @@ impl Git {
     pub fn stat(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {
         self.call("diff-tree -r -M --stat").args([from.as_str(), to.as_str()]).text()
     }
-
 }

@@ -1,16 +1,9 @@
 //! Remotes and upstreams.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::time::Duration;
-use crate::error::{Context, Error, Result};
-use crate::model::id::ObjectId;
-use crate::model::text::excerpt;
-use crate::model::time::Time;
-use crate::os::child;
 use super::{Git, head_ref};
+use crate::error::{Context, Result};
+use crate::model::id::ObjectId;
+use std::path::Path;
 
 impl Git {
     /// The remote that a branch follows.

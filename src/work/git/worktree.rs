@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Change, Git, fields, text};
+use super::{Change, Git, fields, path, text};
 use crate::error::{Error, Result};
 use crate::model::id::ObjectId;
 use crate::store::{At, JobDir, Litter, Root};
@@ -92,6 +92,18 @@ impl<'a> Worktree<'a> {
             litter.get(&path) != Some(&stamp)
         });
         Ok(changes)
+    }
+
+    /// The first submodule that has files. Git cannot say what has changed there without obeying a
+    /// configuration that an agent may have written.
+    pub fn filled_submodule(&self) -> Result<Option<PathBuf>> {
+        let index = self.git.call("ls-files --stage -z").bytes()?;
+        let links = fields(&index).filter(|entry| entry.starts_with(b"160000"));
+        let mut dirs =
+            links.filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1)).map(path);
+        Ok(dirs.find(|dir| {
+            fs::read_dir(self.git.dir.join(dir)).is_ok_and(|mut it| it.next().is_some())
+        }))
     }
 
     /// Notes what gang's own commands have left, which is neither committed nor missed.

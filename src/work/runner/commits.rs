@@ -1,21 +1,12 @@
 //! The steps that commit and check what a worker has handed in.
 
-use std::fs;
-use std::io;
-use std::path::Path;
-use cap_std::ambient_authority;
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use std::os::unix::fs::PermissionsExt;
 use super::{Errand, Finding, finding};
-use crate::error::{Error, Result};
-use crate::model::id::{CollarName, ObjectId};
+use crate::error::Result;
+use crate::model::id::ObjectId;
 use crate::model::job::engine::Candidate;
-use crate::model::job::{Checkout, Conflict, Repo, RepoId, Staged, TaskId, TaskKind};
+use crate::model::job::{Checkout, TaskId};
 use crate::model::text::excerpt;
-use crate::store::At;
-use crate::work::briefing::ATTACHMENTS;
-use crate::work::commands::Bench;
-use crate::work::git::{Change, Git, Merge, Worktree};
+use crate::work::git::Change;
 
 impl Errand<'_> {
     pub fn commit(&self, id: TaskId) -> Result<Finding> {
@@ -88,5 +79,4 @@ impl Errand<'_> {
             .note_litter(|it| it.is_untracked() && !before.iter().any(|b| b.path == it.path))?;
         finding(move |engine| engine.checked(id, checked))
     }
-
 }

@@ -1,21 +1,9 @@
 //! The steps that make and check a repository's one result.
 
-use std::fs;
-use std::io;
-use std::path::Path;
-use cap_std::ambient_authority;
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use std::os::unix::fs::PermissionsExt;
 use super::{Errand, Finding, finding};
 use crate::error::{Error, Result};
-use crate::model::id::{CollarName, ObjectId};
-use crate::model::job::engine::Candidate;
-use crate::model::job::{Checkout, Conflict, Repo, RepoId, Staged, TaskId, TaskKind};
-use crate::model::text::excerpt;
-use crate::store::At;
-use crate::work::briefing::ATTACHMENTS;
-use crate::work::commands::Bench;
-use crate::work::git::{Change, Git, Merge, Worktree};
+use crate::model::job::{RepoId, Staged};
+use crate::work::git::{Git, Worktree};
 
 impl Errand<'_> {
     pub fn baseline(&self, id: RepoId) -> Result<Finding> {

@@ -11,13 +11,11 @@ use std::os::unix::fs::PermissionsExt;
 use super::{Errand, Finding, finding};
 use crate::error::{Error, Result};
 use crate::model::id::{CollarName, ObjectId};
-use crate::model::job::engine::Candidate;
-use crate::model::job::{Checkout, Conflict, Repo, RepoId, Staged, TaskId, TaskKind};
-use crate::model::text::excerpt;
+use crate::model::job::{Checkout, Conflict, Repo, TaskId, TaskKind};
 use crate::store::At;
 use crate::work::briefing::ATTACHMENTS;
 use crate::work::commands::Bench;
-use crate::work::git::{Change, Git, Merge, Worktree};
+use crate::work::git::{Git, Merge, Worktree};
 
 /// Accepted commits, merged: the result, or whose commit would not go in.
 type Combined = std::result::Result<ObjectId, (TaskId, Conflict)>;
@@ -131,7 +129,6 @@ impl<'a> Errand<'a> {
         }
         finding(move |engine| engine.prepared(id, checkout))
     }
-
 }
 
 fn copy_files(repo: &Repo, dir: &Path) -> Result<()> {

@@ -92,3 +92,15 @@ fn what_gang_did_not_make_survives_even_a_discard() {
         format!("gang/{}/mine\nmain", job.id)
     );
 }
+
+#[test]
+fn a_submodule_is_neither_looked_into_nor_thrown_away() {
+    let world = world();
+    let link = format!("160000,{},lib", world.git("work", "rev-parse HEAD"));
+    world.git("work", &format!("update-index --add --cacheinfo {link}"));
+    world.git("work", "commit --quiet -m lib");
+    let job = world.dispatch(["x"]);
+    job.work("work", "git init -q lib && echo mine > lib/notes");
+    job.to("cancel").run().ok();
+    job.is_kept_for("its submodule lib");
+}

@@ -85,7 +85,8 @@ fn survives(victim: Victim, recovery: &[&str]) {
     world.set_env("GATES", world.path("tmp"));
     let repos = json!({"r": {"path": world.path("work"), "checks": ["test -f repaired"]}});
     world.project(json!({"probes": {"open": "test -f $GATES/waiting"}, "repos": repos}));
-    let dispatch = world.gang(["dispatch", "--plan", &world.plan(json!({"a": {}, "b": {"after": ["a"]}}))]);
+    let dispatch =
+        world.gang(["dispatch", "--plan", &world.plan(json!({"a": {}, "b": {"after": ["a"]}}))]);
     let id = dispatch.env("GANG_CRASH_AT", ACTED).run().ok().stdout.trim().to_owned();
     let job = Job { world: &world, id };
 
@@ -216,14 +217,18 @@ fn a_worker_that_is_restored_by_name_keeps_its_task_and_hears_of_its_answer() {
     world.arrivals(Sim, "You have not acknowledged the answer to q1");
     job.finish("work", "touch new");
     job.ready();
-    assert_eq!((job.entries("worker_started").len(), world.arrivals(Sim, "The answer to q1")), (1, 1));
+    assert_eq!(
+        (job.entries("worker_started").len(), world.arrivals(Sim, "The answer to q1")),
+        (1, 1)
+    );
 }
 
 #[test]
 fn restoring_a_team_spends_no_turn_on_a_task_that_is_finished_or_waits_for_a_person() {
     let world = world();
     let lingers = format!("{}\n@@gate {}", adds("a"), world.path("never").display());
-    let plan = world.plan(json!({"a": {"brief": lingers}, "b": {"brief": "@@run gang task ask why"}}));
+    let plan =
+        world.plan(json!({"a": {"brief": lingers}, "b": {"brief": "@@run gang task ask why"}}));
     let job = world.dispatch(["--plan", &plan]);
     job.reaches("a", "done");
     job.reaches("b", "needs_input");

@@ -5,9 +5,8 @@ use super::reports::check_size;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{
-    Coordinator, Ending, JobState, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
+    Coordinator, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
 };
-use crate::model::time::spell;
 
 impl Engine<'_> {
     pub(super) fn must_be_open(&self) -> Result<()> {
@@ -191,5 +190,4 @@ impl Engine<'_> {
         }
         self.job.coordinator = coordinator;
     }
-
 }

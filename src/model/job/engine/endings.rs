@@ -1,12 +1,9 @@
 //! How a job ends: landed or cancelled, and then cleaned.
 
 use super::Engine;
-use super::reports::check_size;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
-use crate::model::job::{
-    Coordinator, Ending, JobState, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
-};
+use crate::model::job::{Ending, JobState, RepoId, TaskId};
 use crate::model::time::spell;
 
 impl Engine<'_> {
