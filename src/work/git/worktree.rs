@@ -48,11 +48,9 @@ impl<'a> Worktree<'a> {
         commit: &ObjectId,
     ) -> Result<Self> {
         let lock = root.lock_jobs()?;
-        if dir.exists() {
-            fs::remove_dir_all(dir).at("remove", dir)?;
-            if repo.has_worktree(dir)? {
-                repo.call("worktree remove --force --force").arg(dir).run()?;
-            }
+        fs::remove_dir_all(dir).found("remove", dir)?;
+        if repo.has_worktree(dir)? {
+            repo.call("worktree remove --force --force").arg(dir).run()?;
         }
         let add = repo.call("worktree add --quiet --force --no-checkout");
         let add = match branch {

@@ -67,8 +67,8 @@ impl World {
     fn kill_panes(&self, format: &str) {
         let pids = self.tmux_command(["list-panes", "-a", "-F", format]).run().stdout;
         for pid in pids.split_whitespace() {
-            // Each leads a process group, and may have ended by itself.
-            self.command("kill").args(["-KILL", "--", &format!("-{pid}")]).run();
+            // It may have ended by itself.
+            self.command("kill").args(["-KILL", pid]).run();
         }
     }
 
@@ -92,7 +92,7 @@ fn survives(victim: Victim, recovery: &[&str]) {
 
     let (mut visited, mut point) = (HashSet::new(), ACTED);
     for round in 0.. {
-        assert!(round < 300, "it never finishes");
+        assert!(round < 150, "it never finishes");
         let (crashed, phases) = world.until("a crash or a new state", || {
             let (crashed, phases) = (!job.has_runner(), job.phases());
             let stuck = phases.contains("asking") || phases.contains("orphaned");
@@ -238,5 +238,18 @@ fn restoring_a_team_spends_no_turn_on_a_task_that_is_finished_or_waits_for_a_per
     world.until("an empty team", || world.gang(["roster"]).run().stdout.is_empty().then_some(()));
     assert_eq!(world.sim_prompts().len(), 2);
     job.to("respond").args(["b", &adds("b")]).run().ok();
+    job.land();
+}
+
+#[test]
+fn a_half_made_worktree_is_made_again() {
+    let world = world();
+    let setup = format!("test -f {}", world.path("online").display());
+    world.project(json!({"repos": {"r": {"path": world.path("work"), "setup": [setup]}}}));
+    let job = world.dispatch([&*adds("new")]);
+    assert!(job.stops(3).contains("the setup"));
+    std::fs::remove_dir_all(job.worktree("r")).unwrap();
+    world.write("online", "");
+    job.to("resume").run().ok();
     job.land();
 }
