@@ -1,6 +1,7 @@
 //! Tests through the binary, real tmux and real harnesses.
 
 mod alerts;
+mod bench;
 mod cli;
 mod collars;
 mod comfort;

@@ -1,0 +1,299 @@
+//! gang beside raw tmux and hcom, on real harnesses with a model that answers at once.
+
+use std::os::unix::fs::symlink;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use serde_json::json;
+
+use super::{Samples, breathe, interleave, report, rounds, world};
+use crate::support::command::Command;
+use crate::support::model::Kind;
+use crate::support::{Harness, Setup, World};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tool {
+    Floor,
+    Gang,
+    Hcom,
+}
+
+struct Contestant {
+    tool: Tool,
+    harness: Harness,
+    world: World,
+}
+
+/// An agent by the name that its tool gives it, and its pane.
+struct Agent {
+    name: String,
+    pane: String,
+}
+
+impl Contestant {
+    fn all(harness: Harness) -> Vec<Self> {
+        let tools = [Tool::Floor, Tool::Gang, Tool::Hcom];
+        let entered = if harness == Harness::Claude { &tools[..] } else { &tools[..2] };
+        entered.iter().map(|&tool| Self::new(tool, harness)).collect()
+    }
+
+    /// Each has a tmux server already, so that none pays for starting one.
+    fn new(tool: Tool, harness: Harness) -> Self {
+        let world = world(harness);
+        world.tmux([
+            "new-session",
+            "-d",
+            "-x",
+            "160",
+            "-y",
+            "48",
+            "-s",
+            "gangline",
+            "sleep",
+            "9999",
+        ]);
+        world.tmux(["set-option", "-g", "default-size", "160x48"]);
+        if tool == Tool::Hcom {
+            world.provide("hcom");
+            // Its update check has no switch, and it knows only tmux's default socket.
+            symlink("/bin/false", world.path("bin/curl")).unwrap();
+            let sockets = world.path(format!("run/tmux-{}", nix::unistd::getuid()));
+            std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
+                .create(&sockets)
+                .unwrap();
+            symlink(world.path("tmux.sock"), sockets.join("default")).unwrap();
+        }
+        Self { tool, harness, world }
+    }
+
+    fn hcom<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Command {
+        self.world.command(self.world.path("bin/hcom")).args(args)
+    }
+
+    fn launch(&self, task: &str) -> Agent {
+        let (world, collar) = (&self.world, self.harness.collar());
+        let name = match self.tool {
+            Tool::Floor => {
+                let flags = match self.harness {
+                    Harness::Codex => &["--no-daemon", "--disable", "instant_interrupt"][..],
+                    _ => &[],
+                };
+                world.tmux([&["new-window", "-d", collar], flags, &[task]].concat())
+            }
+            Tool::Gang => world.gang(["hitch", "w", "-c", collar, "-t", task]).run().ok().stdout,
+            Tool::Hcom => {
+                let launch = self.hcom([collar, "--terminal", "tmux", "--hcom-prompt", task]).run();
+                let mut lines = launch.stdout.lines();
+                lines
+                    .find_map(|line| line.strip_prefix("Names: "))
+                    .expect(&launch.stderr)
+                    .to_owned()
+            }
+        };
+        let panes = world.tmux(["list-panes", "-a", "-F", "#{pane_id}"]);
+        let newest = panes.lines().max_by_key(|id| id[1..].parse::<u32>().unwrap()).unwrap();
+        Agent { name: name.split('\t').next().unwrap().to_owned(), pane: newest.to_owned() }
+    }
+
+    fn end(&self, agent: &Agent) {
+        match self.tool {
+            Tool::Floor => self.world.tmux_command(["kill-pane", "-t", &agent.pane]),
+            Tool::Gang => self.world.gang(["drop", &agent.name]),
+            Tool::Hcom => self.hcom(["kill", &agent.name]),
+        }
+        .run()
+        .ok();
+    }
+
+    fn send(&self, agent: &Agent, text: &str) {
+        let name = &agent.name;
+        match self.tool {
+            Tool::Floor => self.world.submit(&agent.pane, text),
+            Tool::Gang => drop(self.world.gang(["send", name, "--from", "op", text]).run().ok()),
+            Tool::Hcom => {
+                self.hcom(["send", "--from", "op", &format!("@{name}"), "--", text]).run().ok();
+            }
+        }
+    }
+
+    /// hcom's mail reaches the model as a system message.
+    fn arrival(&self, text: &str) -> Instant {
+        let model = self.world.model();
+        model
+            .wait_until(text, |r| {
+                r.kind.is_main() && (r.input.contains(text) || r.system.contains(text))
+            })
+            .at
+    }
+}
+
+fn started(harness: Harness) -> Vec<(Contestant, Agent)> {
+    let start = |contestant: Contestant| {
+        let agent = contestant.launch("the first task");
+        contestant.arrival("the first task");
+        (contestant, agent)
+    };
+    let started = Contestant::all(harness).into_iter().map(start).collect();
+    (0..8).for_each(|_| breathe());
+    started
+}
+
+fn report_overhead(measure: &str, harness: Harness, times: &[Samples]) {
+    let measure = format!("{measure}, {}", harness.collar());
+    let over = |index: usize| times[index].median() - times[0].median();
+    match times.len() {
+        3 => {
+            let target = format!("overhead {:.1}, at most half of {:.1}", over(1), over(2));
+            report(&measure, times, &target, Some(over(1) <= over(2) / 2.0));
+        }
+        _ => report(&measure, times, &format!("| overhead {:.1}", over(1)), None),
+    }
+}
+
+const BOTH: [Harness; 2] = [Harness::Claude, Harness::Codex];
+
+#[test]
+#[ignore = "a benchmark"]
+fn send_to_an_idle_agent() {
+    for harness in BOTH {
+        let times = interleave(&started(harness), rounds(), |(contestant, agent), round| {
+            breathe();
+            let (text, start) = (format!("message {round}."), Instant::now());
+            contestant.send(agent, &text);
+            contestant.arrival(&text) - start
+        });
+        report_overhead("Send to the model", harness, &times);
+    }
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn hitch_to_the_first_task() {
+    for harness in BOTH {
+        let times = interleave(&Contestant::all(harness), rounds() / 2, |contestant, round| {
+            let (task, start) = (format!("task {round}."), Instant::now());
+            let agent = contestant.launch(&task);
+            let time = contestant.arrival(&task) - start;
+            breathe();
+            contestant.end(&agent);
+            (0..2).for_each(|_| breathe());
+            time
+        });
+        report_overhead("Hitch to the first task at the model", harness, &times);
+    }
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn a_tool_call() {
+    for harness in BOTH {
+        let times = interleave(&started(harness), rounds(), |(contestant, agent), round| {
+            breathe();
+            let prompt = format!("@@run true {round}.");
+            contestant.world.submit(&agent.pane, &prompt);
+            let asked = contestant.arrival(&prompt);
+            let model = contestant.world.model();
+            model.wait_until("a result", |r| r.kind == Kind::AfterTool && r.at > asked).at - asked
+        });
+        report_overhead("From one request to the next, round a tool call", harness, &times);
+    }
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn four_senders_of_five_messages() {
+    for harness in BOTH {
+        // Raw pastes that race are fused or lost, so there is no floor.
+        let contestants = started(harness).split_off(1);
+        let times = interleave(&contestants, rounds() / 3, |(contestant, agent), round| {
+            (0..3).for_each(|_| breathe());
+            let (text, start) = (|n: usize| format!("burst {round} number {n}."), Instant::now());
+            std::thread::scope(|scope| {
+                for sender in 0..4_usize {
+                    let send = move |n: usize| contestant.send(agent, &text(sender * 5 + n));
+                    scope.spawn(move || (0..5).for_each(send));
+                }
+            });
+            (0..20).map(|n| contestant.arrival(&text(n))).max().unwrap() - start
+        });
+        let met = times.get(1).map(|hcom| times[0].median() <= hcom.median());
+        let measure = format!("4 senders of 5 messages, {} | ", harness.collar());
+        report(&measure, &times, if met.is_some() { "no slower than hcom" } else { "|" }, met);
+    }
+}
+
+fn report_release(measure: &str, limit: f64, times: impl Iterator<Item = Duration>) {
+    let times = Samples::of(times);
+    report(measure, &[&times], &format!("within {limit} ms"), Some(times.p95() <= limit));
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn mail_held_until_a_hook() {
+    let mut world = world(Harness::Claude);
+    let hook = json!([{"hooks": [{"type": "command", "command": "date -u +%FT%T.%NZ >hooked"}]}]);
+    let settings = json!({"hooks": {"Stop": hook, "PostCompact": hook}});
+    world.write("work/.claude/settings.json", settings.to_string());
+    world.write("collars/claude.cue", "collar: primitives: submit: params: mid_turn: false");
+    world.set_env("GANG_COLLARS", world.path("collars"));
+    world.hitch("w", Harness::Claude);
+
+    // The held message starts a turn that waits, so that its own end overwrites nothing.
+    let delay = |gate: &str, held: &str| {
+        breathe();
+        world.model().open(gate);
+        world.model().wait_for(held);
+        let at = |text: &str| text.trim().parse::<DateTime<Utc>>().unwrap();
+        let hooked = at(&std::fs::read_to_string(world.path("work/hooked")).unwrap());
+        let typed = at(world.events_of("input_started").last().unwrap()["at"].as_str().unwrap());
+        world.model().open(held.trim_start_matches("@@gate ").trim_end());
+        world.idle("w");
+        (typed - hooked).to_std().unwrap_or_default()
+    };
+    let turns = (0..rounds() / 2).map(|round| {
+        let (gate, held) = (format!("turn{round}"), format!("@@gate next{round} "));
+        world.send("w", &format!("@@gate {gate}"), "delivered");
+        world.send("w", &held, "queued");
+        delay(&gate, &held)
+    });
+    report_release("Held by a turn, from its hook to the paste", 100.0, turns);
+    let compactions = (0..rounds() / 2).map(|round| {
+        let (gate, held) = (format!("compaction{round}"), format!("@@gate note{round} "));
+        world.model().script_compaction(&format!("@@gate {gate}"));
+        let _compact = world.gang(["compact", "w", "--note", &held]).spawn();
+        world.becomes("w", "compacting");
+        delay(&gate, &held)
+    });
+    report_release("Held by a compaction, from its hook to the paste", 100.0, compactions);
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn mail_held_by_a_person() {
+    let world = World::new().with_setup(Harness::Claude, &[Setup::AskPermission]);
+    let world = super::released(world);
+    let pane = world.hitch("w", Harness::Claude);
+    let release = |round: usize, key| {
+        let text = format!("held for {key} {round}.");
+        world.send("w", &text, "queued");
+        // Long enough for gang to look as seldom as it ever does, and at a different phase each time.
+        std::thread::sleep(Duration::from_millis(2000 + 53 * round as u64));
+        let start = Instant::now();
+        world.keys(&pane, [key]);
+        let time = world.model().wait_for(&text).at - start;
+        world.idle("w");
+        time
+    };
+    let drafts = (0..rounds() / 4).map(|round| {
+        world.type_text(&pane, "a draft");
+        world.see(&pane, "❯\u{a0}a draft");
+        release(round, "C-u")
+    });
+    report_release("Held by a draft, from its going to the model", 1000.0, drafts);
+    let dialogs = (0..rounds() / 4).map(|round| {
+        world.send("w", "@@escalate true", "delivered");
+        world.see(&pane, "esc to cancel");
+        release(round, "Escape")
+    });
+    report_release("Held by a dialog, from its going to the model", 1000.0, dialogs);
+}
