@@ -55,6 +55,16 @@ pub fn read(collar: &Collar, capture: &Capture, taken: Time) -> Result<View> {
     })
 }
 
+/// Compiles now what [`read`] and typing would compile on the way to every idle composer.
+pub fn prepare(collar: &Collar) -> Result<()> {
+    let BusyReader::Patterns(busy) = &collar.primitives.busy;
+    let heading =
+        collar.primitives.queue_witness.iter().map(|QueueWitness::ListedAbove { heading }| heading);
+    let rewrites = collar.primitives.input().into_iter().flat_map(|input| &input.rewrite);
+    let patterns = [&busy.title, &busy.below, &busy.above].into_iter().flatten().chain(heading);
+    patterns.chain(rewrites.map(|rewrite| &rewrite.find)).try_for_each(|p| p.regex().map(drop))
+}
+
 fn dialog(collar: &Collar, rows: &[Row], title: &str) -> Result<Option<Composer>> {
     let DialogReader::ReplacesComposer(patterns) = &collar.primitives.blocked;
     let filled: Vec<_> = rows.iter().filter(|row| !row.text.trim().is_empty()).collect();

@@ -1,19 +1,23 @@
 //! Looking at an agent's pane, and keeping its border true.
 
-use chrono::Utc;
+use std::{panic, thread};
+
+use chrono::{TimeDelta, Utc};
 
 use super::Team;
 use super::desk::Desk;
 use crate::error::Result;
 use crate::harness::screen;
-use crate::model::agent::{Pane, Rule};
+use crate::model::agent::{Agent, Pane, Rule};
 use crate::model::observation::{Sight, View};
 use crate::model::text::excerpt;
-use crate::model::time::Time;
+use crate::model::time::{Time, millis};
 use crate::os::process;
-use crate::tmux::Look;
+use crate::tmux::{Look, Tmux};
 
 const LAST_LINES: usize = 5;
+/// How long a look that was taken ahead of its use stays good.
+const FORESIGHT: TimeDelta = millis(100);
 
 /// What tmux said of a pane, or why it said nothing, and when it was asked.
 pub(super) struct Glimpse {
@@ -21,24 +25,70 @@ pub(super) struct Glimpse {
     taken: Time,
 }
 
+/// A glimpse that was taken while gang did other things, of an agent as it then was.
+pub(super) struct Foresight {
+    agent: Agent,
+    glimpse: Glimpse,
+}
+
+/// One call to tmux for all the panes.
+fn glimpse(tmux: &Tmux, panes: &[&Pane]) -> Result<Vec<Glimpse>> {
+    let taken = Utc::now();
+    let looks = match tmux.survey(panes) {
+        Ok(looks) => looks.into_iter().map(Ok).collect(),
+        // That says something about the caller, and nothing about the agents.
+        Err(error) if error.denied => return Err(error),
+        Err(error) => vec![Err(error.message); panes.len()],
+    };
+    Ok(looks.into_iter().map(|look| Glimpse { look, taken }).collect())
+}
+
 impl Team<'_> {
-    /// One call to tmux for all the panes.
-    pub(super) fn glimpse(&self, panes: &[&Pane]) -> Result<Vec<Glimpse>> {
-        let taken = Utc::now();
-        let looks = match self.tmux.survey(panes) {
-            Ok(looks) => looks.into_iter().map(Ok).collect(),
-            // That says something about the caller, and nothing about the agents.
-            Err(error) if error.denied => return Err(error),
-            Err(error) => vec![Err(error.message); panes.len()],
+    /// Looks at the panes, and does `meanwhile` in the time that tmux takes to answer.
+    pub(super) fn glimpse_while<T>(
+        &self,
+        panes: &[&Pane],
+        meanwhile: impl FnOnce() -> T,
+    ) -> (Result<Vec<Glimpse>>, T) {
+        let tmux = &self.tmux;
+        thread::scope(|scope| {
+            let looking = scope.spawn(|| glimpse(tmux, panes));
+            let done = meanwhile();
+            (looking.join().unwrap_or_else(|panic| panic::resume_unwind(panic)), done)
+        })
+    }
+
+    /// Takes the look that the agent's next pass will need while `meanwhile` runs.
+    pub(super) fn look_ahead<T>(&self, agent: &Agent, meanwhile: impl FnOnce() -> T) -> T {
+        // What becomes of a submit can be told only from a look that is known to follow it.
+        let Some(pane) = agent.pane.as_ref().filter(|_| agent.live.submit.is_none()) else {
+            return meanwhile();
         };
-        Ok(looks.into_iter().map(|look| Glimpse { look, taken }).collect())
+        let (glimpses, done) = self.glimpse_while(&[pane], || {
+            self.prepare_to_read(agent);
+            meanwhile()
+        });
+        // If it failed, the pass looks for itself and reports that.
+        let glimpse = glimpses.ok().and_then(|mut glimpses| glimpses.pop());
+        self.foresight.set(glimpse.map(|glimpse| Foresight { agent: agent.clone(), glimpse }));
+        done
+    }
+
+    /// Compiles the patterns that every reading of the agent's screen needs.
+    pub(super) fn prepare_to_read(&self, agent: &Agent) {
+        // The reading itself reports a collar that is broken.
+        self.collar(agent).and_then(|collar| screen::prepare(&collar)).ok();
     }
 }
 
 impl Desk<'_> {
     pub fn look(&mut self) -> Result<Sight> {
         let pane = self.agent.pane.as_ref();
-        match self.team.glimpse(pane.as_slice())?.pop() {
+        let early = self.team.foresight.take().filter(|early| {
+            early.agent == self.agent && Utc::now() - early.glimpse.taken < FORESIGHT
+        });
+        let fresh = || Ok(glimpse(&self.team.tmux, pane.as_slice())?.pop());
+        match early.map_or_else(fresh, |early| Result::Ok(Some(early.glimpse)))? {
             Some(glimpse) => self.observe(glimpse),
             None => Ok(Sight::Unreachable("it has no pane".into())),
         }

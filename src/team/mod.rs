@@ -38,6 +38,7 @@ mod wait;
 mod watchdog;
 mod window;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 pub use self::agenda::WakeRow;
@@ -77,6 +78,7 @@ pub struct Team<'a> {
     record: TeamRecord,
     tmux: Tmux,
     collars: Collars,
+    foresight: Cell<Option<look::Foresight>>,
 }
 
 /// An agent whose record cannot be read. The rest of the team works on.
@@ -122,7 +124,8 @@ impl<'a> Team<'a> {
     fn new(settings: &'a Settings, name: &TeamName, dir: TeamDir, record: TeamRecord) -> Self {
         let mut tmux = settings.tmux.clone();
         tmux.socket = record.socket.clone().or(tmux.socket);
-        Self { settings, name: name.clone(), dir, record, tmux, collars: settings.collars() }
+        let (collars, foresight) = (settings.collars(), Cell::default());
+        Self { settings, name: name.clone(), dir, record, tmux, collars, foresight }
     }
 
     pub fn log(&self) -> Log {

@@ -100,15 +100,16 @@ impl Team<'_> {
         to: &Agent,
         send: Send,
     ) -> Result<Report> {
-        let mut envelope = self.address(MessageId::random("msg"), from.clone(), to, send.body)?;
-        envelope.header.not_before = send.not_before;
-        let header = &envelope.header;
-        let (id, due) = (header.id.clone(), header.is_due(header.created_at));
-        if send.live_only {
-            self.check_free(to)?;
-        }
-
-        let attendance = self.post(to, envelope, Some(caller.actor()))?;
+        let (id, due) = (MessageId::random("msg"), send.not_before <= Some(Utc::now()));
+        let store = || {
+            let mut envelope = self.address(id.clone(), from.clone(), to, send.body)?;
+            envelope.header.not_before = send.not_before;
+            if send.live_only {
+                self.check_free(to)?;
+            }
+            self.post(to, envelope, Some(caller.actor()))
+        };
+        let attendance = if due { self.look_ahead(to, store) } else { store() }?;
         let mut report = self.see_through(&id, || {
             if send.supersede {
                 self.cancel_scheduled(to, &from, Some(&id))?;

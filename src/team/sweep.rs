@@ -22,7 +22,8 @@ impl Team<'_> {
     pub(super) fn sweep(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
         let watched = |agent: &Agent| agent.is_running() && agent.pane.is_some();
         let panes = agents.iter().filter(|agent| watched(agent)).flat_map(|agent| &agent.pane);
-        let mut glimpses = self.glimpse(&panes.collect::<Vec<_>>())?.into_iter();
+        let prepare = || agents.iter().for_each(|agent| self.prepare_to_read(agent));
+        let mut glimpses = self.glimpse_while(&panes.collect::<Vec<_>>(), prepare).0?.into_iter();
         let mut swept = Vec::new();
         for agent in agents {
             let glimpse = watched(&agent).then(|| glimpses.next()).flatten();
