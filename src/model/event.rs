@@ -59,6 +59,7 @@ words! {
         DeliveryFailed = "delivery_failed",
         DeliveryUnverified = "delivery_unverified",
         NoticeFailed = "notice_failed",
+        PeerSending = "peer_sending",
         PeerSent = "peer_sent",
         SenderAdded = "sender_added",
         SenderRemoved = "sender_removed",

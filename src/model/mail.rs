@@ -132,6 +132,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn dropped(id: MessageId) -> Self {
+        Self { id, receipt: Receipt::Failed, reason: Some("the agent was dropped".into()) }
+    }
+
     pub fn queued(id: MessageId) -> Self {
         Self { id, receipt: Receipt::Queued, reason: None }
     }

@@ -108,7 +108,7 @@ impl Team<'_> {
             None if waiting => held.map(|hold| outcome(Receipt::Queued, hold.map(Hold::as_str))),
             None => {
                 // It was stored just as its recipient's directory was being removed.
-                let failed = outcome(Receipt::Failed, Some("the agent was dropped"));
+                let failed = Outcome::dropped(id.clone());
                 self.dir.save_receipt(&failed).map(|()| failed)
             }
         }

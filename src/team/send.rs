@@ -133,8 +133,12 @@ impl Team<'_> {
         steps: impl FnOnce() -> Result<Outcome>,
     ) -> Report {
         steps().map(Report::from).unwrap_or_else(|trouble| {
-            let outcome = self.dir.receipt(id).ok().flatten();
-            let outcome = outcome.unwrap_or_else(|| Outcome::queued(id.clone()));
+            let outcome = match self.find_receipt(id) {
+                Ok(Some(outcome)) => outcome,
+                // It was stored just as its recipient's directory was being removed.
+                Ok(None) => return Outcome::dropped(id.clone()).into(),
+                Err(_) => Outcome::queued(id.clone()),
+            };
             Report { warning: Some(already_stored(&trouble)), ..outcome.into() }
         })
     }

@@ -80,6 +80,7 @@ fn claude_and_a_sandboxed_codex_on_two_hosts_exchange_mail() {
     assert!(a.model().wait_for_result("b:msg-").contains("delivered"));
     b.model().wait_for_result(r#""id":"a:msg-"#);
     let sent = &a.events_of("peer_sent")[0];
+    assert_eq!(sent["id"], a.events_of("peer_sending")[0]["id"]);
     assert_eq!(sent["hitch_id"], a.status("w")["hitch_id"]);
     assert_eq!([&sent["to"], &sent["status"]], ["b:w", "delivered"]);
 }

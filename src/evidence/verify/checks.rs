@@ -18,6 +18,8 @@ use crate::model::text::is_invisible;
 #[derive(Deserialize)]
 struct Jobs {
     jobs: Vec<Job>,
+    #[serde(default)]
+    total_count: usize,
 }
 
 #[derive(Deserialize)]
@@ -78,7 +80,12 @@ impl Chain<'_> {
         let ci @ &Ci { run_id, attempt, .. } = self.payload(id, Payload::ci)?;
         self.fail_if(run_id == 0 || attempt == 0, "run_id and attempt start at 1");
         self.incomplete_if(ci.required_jobs.is_empty(), "the CI run requires no job");
-        let Jobs { jobs } = self.document(&ci.jobs_artifact, decode)?;
+        let Jobs { jobs, total_count } = self.document(&ci.jobs_artifact, decode)?;
+        // Another page could hold a second job with a required name.
+        self.incomplete_if(
+            total_count > jobs.len(),
+            "the list of jobs is only one page of several",
+        );
         let mut named = HashMap::<_, Vec<_>>::new();
         for job in &jobs {
             named.entry(&job.name).or_default().push(job);

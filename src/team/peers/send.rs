@@ -66,6 +66,13 @@ impl Team<'_> {
             ..self.request(host, &id.local)?
         };
 
+        let event = |kind| {
+            let event = Event { hitch_id: from.hitch_id().cloned(), ..Event::new(kind) };
+            let event = event.name(name.clone()).to(send.to.to_string()).id(id.local.as_str());
+            event.actor(caller.actor())
+        };
+        // If this process is killed, only the log has the ID that makes a retry safe.
+        self.record(event(EventKind::PeerSending))?;
         let ask = || self.ask(host, &id.local, &request);
         let (answer, repeated) = match ask()? {
             Answer::Report(Report { receipt: Fate::Unknown, .. }) => {
@@ -80,10 +87,7 @@ impl Team<'_> {
             Ok(report) => (report.receipt.to_string(), report.reason.clone()),
             Err(error) => ("refused".to_owned(), Some(error.message.clone())),
         };
-        let hitch_id = from.hitch_id().cloned();
-        let event = Event { hitch_id, reason, ..Event::new(EventKind::PeerSent) };
-        let event = event.name(name.clone()).to(send.to.to_string()).id(id.local.as_str());
-        let recorded = self.record(event.status(status).actor(caller.actor()));
+        let recorded = self.record(Event { reason, ..event(EventKind::PeerSent) }.status(status));
         let trouble = recorded.err().map(|trouble| already_stored(&trouble));
         sent.map(|report| Report { warning: report.warning.or(trouble), ..report })
     }

@@ -98,7 +98,10 @@ impl Case {
                 "html_url": "https://github.com/acme/app/actions/runs/7/job/1",
             })
         };
-        self.file("jobs", json!({"jobs": [job("unit", "success"), job("optional", "failure")]}));
+        self.file(
+            "jobs",
+            json!({"total_count": 2, "jobs": [job("unit", "success"), job("optional", "failure")]}),
+        );
 
         self.record("deploy", "deployment", json!({"code": "code", "result_artifact": "host"}));
         let build = json!({"commit": commit, "sha256": sha256("binary")});

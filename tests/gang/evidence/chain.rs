@@ -203,6 +203,7 @@ fn no_broken_edge_passes() {
         ("ci/required_jobs", none, INCOMPLETE, "requires no job"),
         ("jobs/jobs/0/name", json!("other"), INCOMPLETE, "job is missing"),
         ("jobs/jobs/1/name", json!("unit"), FAIL, "several jobs"),
+        ("jobs/total_count", json!(3), INCOMPLETE, "one page of several"),
         ("jobs/jobs/0/head_sha", json!(OTHER_ID), FAIL, "another commit"),
         ("jobs/jobs/0/html_url", json!(elsewhere), FAIL, "URL"),
         ("jobs/jobs/0/conclusion", json!("skipped"), FAIL, "did not succeed"),

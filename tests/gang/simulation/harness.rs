@@ -255,7 +255,8 @@ impl Harness {
     pub fn finish(&mut self) {
         if self.dialog {
             return;
-        } else if mem::take(&mut self.compacting) {
+        }
+        if mem::take(&mut self.compacting) {
             self.fire(Happening::CompactionFinished);
             self.run_queue(false);
         } else if self.turn.is_some() {
