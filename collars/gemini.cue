@@ -114,6 +114,7 @@ collar: primitives: {
 collar: actions: {
 	erase_line: keys: ["C-u", "BSpace"]
 	interrupt: keys: ["Escape"]
-	clear: command: "/clear"
-	compact: {command: "/compress", active: "^[⠁-⣿] Compressing chat history"}
+	// The space closes the list of commands, from which an early Enter could pick another.
+	clear: command: "/clear "
+	compact: {command: "/compress ", active: "^[⠁-⣿] Compressing chat history"}
 }

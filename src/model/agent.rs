@@ -295,6 +295,8 @@ pub struct Live {
     pub last_hook: Option<(Happening, Time)>,
     /// Since when the harness has been about to ask for permission.
     pub asking: Option<Time>,
+    /// When a dialog was last seen to have closed.
+    pub answered: Option<Time>,
     /// Since when hooks have said that a compaction is running.
     pub compacting: Option<Time>,
     pub stillness: Option<Stillness>,

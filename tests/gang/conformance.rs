@@ -124,6 +124,7 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
     REAL.into_iter().for_each(|harness| drop(world.hitch(harness.collar(), harness)));
     pass_round(&world, "alpha");
 
+    let mut interrupted = Vec::new();
     for name in names {
         let compactions = || model.requests().iter().filter(|r| r.kind == Kind::Compaction).count();
         let before = compactions();
@@ -133,6 +134,7 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
         world.idle(name);
 
         world.deliver(name, &format!("@@gate never-{name}"));
+        interrupted.push(world.events_of("delivery_succeeded").pop().unwrap()["id"].take());
         model.wait_for(&format!("never-{name}"));
         world.gang(["interrupt", name]).run().ok();
         world.idle(name);
@@ -150,7 +152,9 @@ fn four_harnesses_pass_mail_round_a_ring_and_each_is_compacted_interrupted_and_r
 
     // No dialog opened, so none was answered, and no input went astray.
     assert!(world.events_of("native_hook").iter().all(|it| it["status"] != "permission-requested"));
-    for kind in ["hitch_blocked", "delivery_unverified", "delivery_failed"] {
+    for kind in ["hitch_blocked", "delivery_unverified"] {
         assert_eq!(world.events_of(kind).len(), 0, "{kind}");
     }
+    // Claude Code takes back a prompt that is interrupted before any answer.
+    assert!(world.events_of("delivery_failed").iter().all(|it| interrupted.contains(&it["id"])));
 }

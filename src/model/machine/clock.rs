@@ -19,6 +19,7 @@ impl Machine<'_> {
             agent.boot.deadline.min(Some(now + self.rules.boot_budget.unwrap_or(BOOT_BUDGET)));
         let instants = [
             live.asking.as_mut(),
+            live.answered.as_mut(),
             live.compacting.as_mut(),
             live.last_hook.as_mut().map(|(_, at)| at),
             live.turns.open.as_mut().map(|turn| &mut turn.since),

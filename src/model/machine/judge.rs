@@ -49,6 +49,9 @@ impl Machine<'_> {
         let patience = PAINT_GRACE * if self.rules.permission_blocks { 5 } else { 1 };
         let shown = matches!(view.composer, Composer::Dialog(_));
         let live = &mut self.agent.live;
+        if !shown && self.agent.verdict.basis.screen == Screen::Blocked {
+            live.answered = Some(view.taken);
+        }
         live.asking.take_if(|since| shown && *since < view.taken || view.taken - *since > patience);
         live.compacting
             .take_if(|since| view.work == Work::Idle && view.taken - *since > PAINT_GRACE * 2);

@@ -191,8 +191,17 @@ impl Machine<'_> {
             _ if !self.rules.mid_turn_input && self.lags(view) => Hold::Typing,
             _ if !self.rules.mid_turn_input && self.is_working(view) => Hold::Busy,
             _ if renewal.is_some() => Hold::Renewing,
+            _ if self.may_be_stopping(view) => Hold::Typing,
             Composer::Empty => return None,
         })
+    }
+
+    /// Refusing a dialog ends the turn, and input that meets that end is both run and handed back.
+    fn may_be_stopping(&self, view: &View) -> bool {
+        let recent = |at| self.since(at) < PAINT_GRACE / 2;
+        self.rules.shows_queue
+            && self.is_working(view)
+            && self.agent.live.answered.is_some_and(recent)
     }
 
     pub(super) fn is_ready(&self, view: &View) -> bool {
@@ -232,8 +241,8 @@ impl Machine<'_> {
     /// A screen most often changes just after a hook, so polling starts fast and then backs off.
     fn poll_interval(&self) -> TimeDelta {
         let live = &self.agent.live;
-        let stirred =
-            live.last_hook.map(|(_, at)| at).max(live.interrupt.as_ref().map(|i| i.since));
+        let interrupted = live.interrupt.as_ref().map(|interrupt| interrupt.since);
+        let stirred = live.last_hook.map(|(_, at)| at).max(interrupted).max(live.answered);
         let quiet = stirred.map_or(TimeDelta::MAX, |at| self.since(at));
         (quiet / 4).clamp(millis(4), millis(400))
     }

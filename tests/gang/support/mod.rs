@@ -1,5 +1,4 @@
 //! The rig: a private [`World`] per test, with real tmux, real harnesses and a stand-in model.
-#![allow(dead_code)]
 
 pub mod command;
 pub mod harness;
