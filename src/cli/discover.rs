@@ -30,7 +30,7 @@ pub struct Collars {
 
 impl Collars {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let collars = shell.settings()?.collars();
+        let collars = shell.vetted_settings()?.collars();
         let names = Listing::of(collars.names()?, self.limit.get());
         shell.out.list(&names, |name| {
             let file = collars.custom_path(name).filter(|path| path.exists());
@@ -54,7 +54,7 @@ pub struct Roles {
 
 impl Roles {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let roles = Listing::of(team::roles(&shell.settings()?)?, self.limit.get());
+        let roles = Listing::of(team::roles(&shell.vetted_settings()?)?, self.limit.get());
         shell.out.list(&roles, |(name, source)| match source {
             RoleSource::Bundled => [name.clone(), "bundled".to_owned()],
             RoleSource::File(path) => [name.clone(), path.display().to_string()],
@@ -91,7 +91,7 @@ pub struct Config {}
 
 impl Config {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let settings = shell.settings()?;
+        let settings = shell.vetted_settings()?;
         for setting in &settings.effective {
             let line = [format!("{}={}", setting.name, setting.value), setting.source.to_string()];
             let line = line.map(|text| text.replace(crate::model::text::is_unprintable, " "));

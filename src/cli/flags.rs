@@ -1,14 +1,17 @@
 //! gang's flag grammar, which is looser than clap's: one dash or two, and `=true` or `=false` on a
 //! switch. The command line is rewritten into the one spelling that clap reads.
 
+use std::any::TypeId;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
 use super::Console;
 use crate::error::{Error, Result};
+use crate::model::text::expand_home;
 use crate::model::time::Span;
 
 const DEFAULT_ROWS: usize = 100;
@@ -40,7 +43,7 @@ pub fn normalize(root: &Command, args: Vec<OsString>) -> Result<Line, (Vec<Strin
             if flag.get_action().takes_values() {
                 let optional = flag.get_num_args().is_some_and(|count| count.min_values() == 0);
                 let is_value = |next: &OsString| !optional || !next.as_bytes().starts_with(b"-");
-                let value = value.or_else(|| args.next_if(is_value));
+                let value = value.or_else(|| args.next_if(is_value)).map(|it| as_meant(flag, it));
                 let words: Vec<_> = [long.into()].into_iter().chain(value).collect();
                 flags.push(words.join("=".as_ref()));
                 continue;
@@ -62,10 +65,27 @@ pub fn normalize(root: &Command, args: Vec<OsString>) -> Result<Line, (Vec<Strin
     if help {
         (flags, operands) = (vec!["--help".into()], Vec::new());
     }
+    if command.is_subcommand_required_set()
+        && !path.is_empty()
+        && flags.is_empty()
+        && operands.is_empty()
+    {
+        let shown = command.get_subcommands().filter(|named| !named.is_hide_set());
+        let names: Vec<_> = shown.map(Command::get_name).collect();
+        return Err((path, Error::usage(format!("name a command: {}", names.join(", ")))));
+    }
     // Where a subcommand is due, an operand is a misspelt one, and clap can suggest the right one.
     let separator = (!command.has_subcommands() && !operands.is_empty()).then(|| "--".into());
     let names = ["gang"].into_iter().chain(path.iter().map(String::as_str)).map(OsString::from);
     Ok(Line { args: names.chain(flags).chain(separator).chain(operands).collect(), path })
+}
+
+/// A shell leaves the `~` in `--dir=~/src` as it is.
+fn as_meant(flag: &Arg, value: OsString) -> OsString {
+    match flag.get_value_parser().type_id() == TypeId::of::<PathBuf>() {
+        true => expand_home(value, std::env::home_dir().as_deref()).into(),
+        false => value,
+    }
 }
 
 /// The flag that `arg` names, and the value attached to it.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::flags::positive;
 use super::timeline::Timeline;
 use super::{Console, Shell, console};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::evidence::audit;
 use crate::model::event::EventKind;
 use crate::model::reading::ReadingKind;
@@ -99,7 +99,10 @@ impl Log {
         let settings = shell.settings()?;
         let (path, live) = match &self.file {
             Some(file) => (file.clone(), None),
-            None => Team::open(&settings).map(|team| (team.log().path, Some(team.log())))?,
+            None => {
+                let log = Team::open(&settings).map_err(|error| or_ended(&settings, error))?.log();
+                (log.path.clone(), Some(log))
+            }
         };
         let log = LogReader::open(path)?;
         if self.verify {
@@ -203,6 +206,14 @@ impl Log {
                 "no event has the type `{kind}`; did you mean `{nearest}`?"
             ));
         }
+    }
+}
+
+fn or_ended(settings: &Settings, error: Error) -> Error {
+    let kept = settings.root.retained_logs(&settings.team);
+    match error.kind == Kind::Refused && kept.is_dir() {
+        true => error.hint(format!("name one of its earlier logs, in {}", kept.display())),
+        false => error,
     }
 }
 

@@ -105,7 +105,7 @@ impl Send {
                 None => Ok(self.from.clone().map(Signature::Declared)),
             };
         };
-        let inherited = || settings.variable("GANG_SENDER_CREDENTIAL").map(PathBuf::from);
+        let inherited = || settings.sender_credential.clone();
         let key_file = self.credential.clone().or_else(inherited).ok_or_else(|| {
             Error::usage("--as needs the key file that `gang sender add` printed")
                 .hint("add --credential FILE, or set GANG_SENDER_CREDENTIAL")

@@ -164,6 +164,13 @@ impl Shell {
         Settings::load(std::env::vars_os().collect(), self.team.as_ref())
     }
 
+    /// For a command that lists the operator's files, or starts an agent from them.
+    fn vetted_settings(&self) -> Result<Settings> {
+        let settings = self.settings()?;
+        team::misnamed_files(&settings).iter().for_each(console::warn);
+        Ok(settings)
+    }
+
     fn unattended_settings(&self) -> Result<Settings> {
         Settings::load_unattended(std::env::vars_os().collect(), self.team.as_ref())
     }

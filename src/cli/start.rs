@@ -85,7 +85,7 @@ struct AgentOptions {
 
 impl Up {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let settings = shell.settings()?;
+        let settings = shell.vetted_settings()?;
         let existing = Team::find(&settings, &settings.team)?.filter(|_| !self.agent.recover);
         existing.iter().try_for_each(Team::refuse_if_stopped)?;
         let attaches = io::stdin().is_terminal() && !self.agent.stdin;
@@ -100,7 +100,7 @@ impl Up {
 
 impl Hitch {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let hitched = self.agent.start(&shell.settings()?, self.name, self.window)?;
+        let hitched = self.agent.start(&shell.vetted_settings()?, self.name, self.window)?;
         announce(&hitched, shell)
     }
 }

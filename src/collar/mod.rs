@@ -2,6 +2,7 @@
 
 pub mod cue;
 mod pattern;
+mod pointer;
 mod primitives;
 mod readings;
 mod schema;
@@ -14,10 +15,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use self::pattern::Pattern;
+pub use self::pointer::Pointer;
 pub use self::primitives::*;
 pub use self::readings::*;
 pub use self::schema::*;
-pub use self::template::{Arg, Variable, merge_args};
+pub use self::template::{Arg, Merged, Variable, merge_args};
 use crate::error::{Context, Error, Result};
 use crate::model::id::CollarName;
 pub use crate::model::template::Template;
@@ -52,6 +54,10 @@ impl Collars {
         Self { custom, read, loaded: RefCell::default() }
     }
 
+    pub fn bundled() -> [&'static str; BUNDLED.len()] {
+        BUNDLED.map(|(name, _)| name)
+    }
+
     pub fn is_bundled(name: &CollarName) -> bool {
         bundled(name).is_some()
     }
@@ -62,7 +68,7 @@ impl Collars {
     }
 
     pub fn names(&self) -> Result<BTreeSet<CollarName>> {
-        let mut names: Vec<_> = BUNDLED.iter().map(|(name, _)| (*name).to_owned()).collect();
+        let mut names: Vec<_> = Self::bundled().map(str::to_owned).into();
         if let Some(dir) = &self.custom {
             let doing = format!("list GANG_COLLARS, {}", dir.display());
             for entry in fs::read_dir(dir).context(&doing)? {

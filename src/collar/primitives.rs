@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Arg, Pattern, Template};
+use super::{Arg, Pattern, Pointer, Template};
 use crate::model::time::Span;
 
 #[derive(Debug, Deserialize)]
@@ -196,7 +196,7 @@ pub struct HookBoundary {
 pub struct StatusFile {
     /// Under the harness's home; may use `{{pid}}`.
     pub path: Template,
-    pub field: String,
+    pub field: Pointer,
     pub resting: Vec<String>,
 }
 
@@ -230,23 +230,23 @@ pub enum Catalog {
     },
 }
 
-/// The harness prints its models as JSON. All but `args` and `stdin` are JSON pointers.
+/// The harness prints its models as JSON.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct JsonCatalog {
     pub args: Vec<Arg>,
     #[serde(default)]
     pub stdin: String,
-    pub list: String,
+    pub list: Pointer,
     /// Each that is present gives a name for the model.
-    pub ids: Vec<String>,
-    pub efforts: String,
+    pub ids: Vec<Pointer>,
+    pub efforts: Pointer,
     /// Within one effort, if that is an object.
     #[serde(default)]
-    pub effort: String,
+    pub effort: Pointer,
     /// Leaves out the models that have these values.
     #[serde(default)]
-    pub hidden: std::collections::BTreeMap<String, String>,
+    pub hidden: std::collections::BTreeMap<Pointer, String>,
 }
 
 /// How to ask for the account's limits without a conversation.

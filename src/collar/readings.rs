@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::LimitsQuery;
+use super::{LimitsQuery, Pointer};
 use crate::model::reading::Semantics;
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,25 +25,24 @@ pub struct StatusLine {
     pub settings: Option<StatusSettings>,
 }
 
-/// JSON pointers into the payload.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StatusFields {
-    pub session: Option<String>,
-    pub model: Option<String>,
+    pub session: Option<Pointer>,
+    pub model: Option<Pointer>,
     /// The counts that add up to the context in use.
-    pub used: Vec<String>,
-    pub limit: String,
+    pub used: Vec<Pointer>,
+    pub limit: Pointer,
     /// The harness's own figure, which may be of less than the whole window.
-    pub percent: Option<String>,
+    pub percent: Option<Pointer>,
     pub usage: Option<UsageFields>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct UsageFields {
-    /// A pointer to the object in which `input` and `output` are keys.
-    pub within: String,
+    /// The object in which `input` and `output` are keys.
+    pub within: Pointer,
     pub input: String,
     pub output: String,
     pub semantics: Semantics,
@@ -52,9 +51,9 @@ pub struct UsageFields {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LimitFields {
-    pub used_percent: String,
-    /// A pointer to Unix seconds.
-    pub reset_at: String,
+    pub used_percent: Pointer,
+    /// Unix seconds, or an RFC 3339 time.
+    pub reset_at: Pointer,
     pub window_minutes: Option<u32>,
 }
 

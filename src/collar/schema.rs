@@ -6,7 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Arg, Catalog, Pattern, Primitives, Readings, ReviewFormat, Template, Variable};
+use super::{
+    Arg, Catalog, Pattern, Pointer, Primitives, Readings, ReviewFormat, Template, Variable,
+};
 use crate::model::band::{ContextBands, UsageBands};
 use crate::model::guard::HitchGuard;
 use crate::model::observation::Happening;
@@ -151,8 +153,7 @@ pub struct Hooks {
 pub struct HookSwitch {
     /// A JSON file under the harness's home.
     pub path: String,
-    /// A JSON pointer.
-    pub field: String,
+    pub field: Pointer,
 }
 
 /// How to ask a harness that has new hooks reviewed whether gang's have been.
@@ -166,21 +167,21 @@ pub struct HookReview {
     pub skipped_by: String,
 }
 
-/// JSON pointers into a hook's payload.
+/// Where things are in a hook's payload.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HookFields {
-    pub event: String,
-    pub prompt: String,
-    pub session: Option<String>,
-    pub transcript: Option<String>,
-    pub cwd: Option<String>,
-    pub turn: Option<String>,
-    pub subagent: Option<String>,
-    pub source: Option<String>,
-    pub failure_class: Option<String>,
-    pub failure_message: Option<String>,
-    pub background_tasks: Option<String>,
+    pub event: Pointer,
+    pub prompt: Pointer,
+    pub session: Option<Pointer>,
+    pub transcript: Option<Pointer>,
+    pub cwd: Option<Pointer>,
+    pub turn: Option<Pointer>,
+    pub subagent: Option<Pointer>,
+    pub source: Option<Pointer>,
+    pub failure_class: Option<Pointer>,
+    pub failure_message: Option<Pointer>,
+    pub background_tasks: Option<Pointer>,
 }
 
 #[derive(Debug, Default, Deserialize)]

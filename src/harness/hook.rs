@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::collar::{Collar, HookSwitch};
+use crate::collar::{Collar, HookSwitch, Pointer};
 use crate::error::{Context, Error, Result};
 use crate::model::observation::{Failure, Happening, Shortage, Signal};
 use crate::model::text::excerpt;
@@ -19,9 +19,9 @@ const MAX_FIELD: usize = 4096;
 pub fn decode(collar: &Collar, payload: &[u8], at: Time) -> Result<Option<Signal>> {
     let payload: Value = serde_json::from_slice(payload).context("read the hook's payload")?;
     let fields = &collar.hooks.fields;
-    let value = |pointer: Option<&String>| payload.pointer(pointer?);
+    let value = |pointer: Option<&Pointer>| payload.pointer(pointer?);
     let text = |pointer| value(pointer)?.as_str().filter(|text| !text.is_empty());
-    let short = |pointer: &Option<String>| match payload.pointer(pointer.as_ref()?)?.as_str()? {
+    let short = |pointer: &Option<Pointer>| match payload.pointer(pointer.as_ref()?)?.as_str()? {
         "" => None,
         text if text.len() > MAX_FIELD => {
             Some(Err(Error::failed("a hook field is over 4096 bytes")))
@@ -30,7 +30,7 @@ pub fn decode(collar: &Collar, payload: &[u8], at: Time) -> Result<Option<Signal
     };
 
     let event = text(Some(&fields.event))
-        .ok_or_else(|| Error::failed(format!("the hook's payload has no {}", fields.event)))?;
+        .ok_or_else(|| Error::failed(format!("the hook's payload has no {}", &*fields.event)))?;
     let Some(&happening) = collar.hooks.events.get(event) else { return Ok(None) };
     let prompt = text(Some(&fields.prompt)).filter(|_| happening == Happening::TurnStarted);
     let failure = (happening == Happening::TurnFailed).then(|| {

@@ -1,10 +1,9 @@
 //! The bytes that put text into a harness's composer as nothing but text.
 
-use std::path::{Path, PathBuf};
-
 use crate::collar::{Collar, Keys, Pattern};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Errand};
+use crate::model::text::expand_home;
 
 /// A literal carriage return, which unlike a named key means the same to every tmux.
 pub const ENTER: &str = "\r";
@@ -46,15 +45,10 @@ fn names_a_file(mention: &str, agent: &Agent) -> bool {
     let current = agent.session.as_ref().and_then(|session| session.cwd.as_ref());
     let dirs = [&agent.profile.dir].into_iter().chain(current);
     let spellings = [whole, unranged, bare(whole), bare(unranged)];
-    let mut paths = spellings.into_iter().filter(|path| !path.is_empty()).map(expand_home);
+    let home = std::env::home_dir();
+    let paths = spellings.into_iter().filter(|path| !path.is_empty());
+    let mut paths = paths.map(|path| expand_home(path, home.as_deref()));
     paths.any(|path| dirs.clone().any(|dir| dir.join(&path).symlink_metadata().is_ok()))
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
 }
 
 /// A bracketed paste. tmux would leave its own brackets out in copy mode.

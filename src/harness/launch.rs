@@ -3,9 +3,10 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::collar::{Arg, Collar, merge_args};
+use crate::collar::{Arg, Collar, Merged, Subpath, merge_args};
 use crate::error::{Error, Result};
 use crate::model::agent::Profile;
+use crate::model::text::expand_home;
 use crate::os::Environment;
 use crate::store::Furniture;
 
@@ -28,8 +29,10 @@ pub struct Request<'a> {
 /// The harness's executable, as the agent's own `PATH` finds it.
 pub fn program(collar: &Collar, gang: &str, env: &Environment, dir: &Path) -> Result<PathBuf> {
     let command = collar.launch.command.fill(&[("gang", gang)])?;
-    which::which_in(&command, env.get(OsStr::new("PATH")), dir).map_err(|_| {
-        Error::refused(format!("cannot find `{command}` on PATH"))
+    let program = expand_home(&command, env.get(OsStr::new("HOME")).map(Path::new));
+    which::which_in(program, env.get(OsStr::new("PATH")), dir).map_err(|_| {
+        let place = if command.contains('/') { "" } else { " on PATH" };
+        Error::refused(format!("cannot find `{command}`{place}"))
             .hint("install it, or choose another harness with --collar; `gang collars` lists them")
     })
 }
@@ -71,10 +74,25 @@ pub fn furniture(request: &Request, prompt: &str) -> Result<Furniture> {
     let files = launch.files.iter().map(|(path, text)| Ok((path.clone(), text.fill(&slots)?)));
     let mirror = launch.home.as_ref().and_then(|home| home.mirror.clone());
     let home = request.profile.native_home.clone().zip(mirror);
-    Ok(Furniture { files: files.collect::<Result<_>>()?, home })
+    let Merged { args, from_files } = merged_args(request)?;
+    let merged = from_files.into_iter().map(|index| Ok((merged_file(index)?, args[index].clone())));
+    Ok(Furniture { files: files.chain(merged).collect::<Result<_>>()?, home })
 }
 
+/// What came from a file goes in a file: it may hold a key, and any user can read a command line.
 pub fn args(request: &Request) -> Result<Vec<String>> {
+    let Merged { mut args, from_files } = merged_args(request)?;
+    for index in from_files {
+        args[index] = Path::new(request.files).join(merged_file(index)?).display().to_string();
+    }
+    Ok(args)
+}
+
+fn merged_file(index: usize) -> Result<Subpath> {
+    format!("argument-{index}.json").try_into().map_err(Error::failed)
+}
+
+fn merged_args(request: &Request) -> Result<Merged> {
     let Request { collar, profile, gang, .. } = *request;
     let fill = |args: &[Arg], slot: &str, value: &str| {
         Arg::fill_all(args, &[request.slots(), vec![(slot, value)]].concat())
@@ -88,6 +106,8 @@ pub fn args(request: &Request) -> Result<Vec<String>> {
             }
         };
 
+    // Otherwise a mistake in these would come out only when a restore needed them.
+    fill(collar.launch.resume_args.as_deref().unwrap_or_default(), "session", "")?;
     let mut args = match request.resume {
         None => fill(&collar.launch.args, "gang", gang)?,
         resume => option(&collar.launch.resume_args, "--resume", "session", resume)?,

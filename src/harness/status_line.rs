@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::measure;
-use crate::collar::{StatusLine, StatusSettings, merge_args};
+use crate::collar::{Pointer, StatusLine, StatusSettings, merge_args};
 use crate::error::{Context, Result};
 use crate::model::agent::Profile;
 use crate::model::gauge::fullness;
@@ -17,8 +17,8 @@ const SOURCE: ReadingSource = ReadingSource::StatusLine;
 
 pub fn decode(format: &StatusLine, payload: &[u8]) -> Result<Vec<Reading>> {
     let payload: Value = serde_json::from_slice(payload).context("read the status line's JSON")?;
-    let value = |pointer: &String| payload.pointer(pointer).unwrap_or(&Value::Null);
-    let text = |pointer: &Option<String>| Some(excerpt(value(pointer.as_ref()?).as_str()?, 200));
+    let value = |pointer: &Pointer| payload.pointer(pointer).unwrap_or(&Value::Null);
+    let text = |pointer: &Option<Pointer>| Some(excerpt(value(pointer.as_ref()?).as_str()?, 200));
     let fields = &format.fields;
 
     let counts = fields.used.iter().map(value).filter(|count| !count.is_null());
@@ -65,7 +65,7 @@ pub fn users_command(
 ) -> Option<String> {
     let given = settings.flag.as_ref().and_then(|flag| {
         let merged = merge_args(vec![flag.clone(), "{}".into()], launch_args, &profile.dir);
-        merged.ok()?.into_iter().nth(1)
+        merged.ok()?.args.into_iter().nth(1)
     });
     let project = settings.project.iter().map(|file| profile.dir.join(file));
     let files = project.chain(profile.native_home.iter().map(|home| home.join(&settings.user)));

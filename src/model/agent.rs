@@ -11,7 +11,7 @@ use super::id::{AgentName, CollarName, HitchId, MessageId, PaneId, RoleName, Tok
 use super::machine::Hold;
 use super::mail::{Receipt, Sender};
 use super::observation::{Failure, Happening};
-use super::renewal::Renewal;
+use super::renewal::{Phase, Renewal};
 use super::text::sha256;
 use super::time::Time;
 use super::witness::{Seal, Trace};
@@ -79,6 +79,9 @@ words! {
 pub struct Basis {
     pub screen: Screen,
     pub rule: Rule,
+    /// How the latest compaction stood, unless a clear or a rehitch has come since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compaction: Option<Phase>,
 }
 
 impl Basis {

@@ -16,28 +16,8 @@ pub struct Body {
 }
 
 impl Body {
-    /// Accepts what a person or an agent wrote, or says which character is in the way.
     pub fn new(text: &str) -> Result<Self> {
-        if text.len() > MAX_BYTES {
-            return Err(too_large());
-        }
-        let text = text.replace("\r\n", "\n").replace('\u{feff}', "");
-        let text = text.strip_suffix('\n').unwrap_or(&text);
-        if text.chars().all(is_invisible) {
-            return Err(Error::refused("the text is empty")
-                .hint("give it as an argument, or on standard input"));
-        }
-        let mut previous = ' ';
-        for (offset, c) in text.char_indices() {
-            if let Some(fault) = fault(previous, c) {
-                let line = text[..offset].matches('\n').count() + 1;
-                let code = u32::from(c);
-                return Err(Error::refused(format!("line {line} holds U+{code:04X}, {fault}"))
-                    .hint("remove it, or put the text in a file and send the file's path"));
-            }
-            previous = c;
-        }
-        Ok(Self { text: disarm_tags(text) })
+        Ok(Self { text: disarm_tags(&printable(text)?) })
     }
 
     /// gang's own notices quote screens and errors, and must go out whatever those hold.
@@ -57,6 +37,33 @@ impl From<Body> for String {
     }
 }
 
+/// Accepts what a person or an agent wrote, or says which character is in the way.
+pub fn printable(text: &str) -> Result<String> {
+    if text.len() > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut text = text.replace("\r\n", "\n").replace('\u{feff}', "");
+    // A shell's `$(cat FILE)` takes off only the LF of the last CRLF.
+    if text.ends_with(['\n', '\r']) {
+        text.pop();
+    }
+    if text.chars().all(is_invisible) {
+        return Err(Error::refused("the text is empty")
+            .hint("give it as an argument, or on standard input"));
+    }
+    let mut previous = ' ';
+    for (offset, c) in text.char_indices() {
+        if let Some(fault) = fault(previous, c) {
+            let line = text[..offset].matches('\n').count() + 1;
+            let code = u32::from(c);
+            return Err(Error::refused(format!("line {line} holds U+{code:04X}, {fault}"))
+                .hint("remove it, or put the text in a file and send the file's path"));
+        }
+        previous = c;
+    }
+    Ok(text)
+}
+
 pub fn too_large() -> Error {
     Error::refused("the message is larger than 1 MiB")
         .hint("put the text in a file and send the file's path")
@@ -66,6 +73,8 @@ fn fault(previous: char, c: char) -> Option<&'static str> {
     let is_tag = |c| matches!(c, '\u{e0000}'..='\u{e007f}');
     if matches!(c, ' '..='~' | '\n' | '\t') {
         None
+    } else if c == '\r' {
+        Some("a carriage return with no line feed after it")
     } else if is_unprintable(c) {
         Some("which a terminal would obey rather than show")
     } else if is_tag(c) && previous != '🏴' && !is_tag(previous) {
@@ -143,6 +152,7 @@ mod tests {
     #[test]
     fn text_as_people_save_it_is_normalised() {
         assert_eq!(accepted("\u{feff}a\r\nb\r\n"), "a\nb");
+        assert_eq!(accepted("a\r\nb\r"), "a\nb");
         assert_eq!(accepted("a\n\n"), "a\n");
     }
 

@@ -168,8 +168,6 @@ pub struct Header {
     pub created_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_before: Option<Time>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub not_after: Option<Time>,
 }
 
 impl Header {
@@ -193,7 +191,6 @@ impl Header {
             purpose: None,
             created_at: now,
             not_before: None,
-            not_after: None,
         }
     }
 
@@ -211,18 +208,19 @@ impl Header {
     }
 }
 
-/// The instructions that an agent keeps for its whole life.
+/// The instructions that an agent keeps for its whole life. They may show what an envelope looks
+/// like, so their tags are disarmed only if they are put in one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
-    pub contract: Body,
+    pub contract: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub doctrine: Option<Body>,
+    pub doctrine: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub role: Option<Body>,
+    pub role: Option<String>,
 }
 
 impl Standing {
-    pub fn parts(&self) -> impl Iterator<Item = (Office, &Body)> {
+    pub fn parts(&self) -> impl Iterator<Item = (Office, &String)> {
         let parts = [
             (Office::Contract, Some(&self.contract)),
             (Office::Doctrine, self.doctrine.as_ref()),
@@ -260,8 +258,9 @@ impl Envelope {
         let Header { token, from, purpose, .. } = &self.header;
         let standing = self.content.startup.iter().flat_map(Standing::parts);
         let mut parts: Vec<_> = standing
-            .map(|(office, body)| {
-                wrap(&office.into(), &format!("{token}-{office}"), Some(Purpose::Startup), body)
+            .map(|(office, text)| {
+                let (token, body) = (format!("{token}-{office}"), Body::lossy(text));
+                wrap(&office.into(), &token, Some(Purpose::Startup), &body)
             })
             .collect();
         parts.push(wrap(from, token.as_str(), *purpose, &self.content.message));

@@ -28,11 +28,13 @@ impl From<String> for Template {
 
 /// One pass, so a value that holds `{{` stays as it is.
 pub fn fill(template: &str, slots: &Slots) -> Result<String> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let mut pieces = template.split("{{");
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let Some((name, rest)) = piece.split_once("}}").filter(|(name, _)| is_name(name)) else {
+        let slot = piece.split_once("}}").map(|(name, rest)| (name.trim_matches(' '), rest));
+        let Some((name, rest)) = slot.filter(|(name, _)| is_name(name)) else {
             text.extend(["{{", piece]);
             continue;
         };

@@ -1,5 +1,7 @@
 //! Shaping untrusted text for one line of a terminal, and naming text by digest.
 
+use std::path::{Path, PathBuf};
+
 use sha2::{Digest, Sha256};
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
@@ -15,6 +17,14 @@ pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
 /// JSON as an editor may have saved it, less the space around it and any byte-order mark.
 pub fn trim_line(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+}
+
+/// A path as a shell would have read it, where no shell has.
+pub fn expand_home(path: impl AsRef<Path>, home: Option<&Path>) -> PathBuf {
+    match (path.as_ref().strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.as_ref().to_owned(),
+    }
 }
 
 /// Characters that can move a terminal's cursor or reorder what it shows.

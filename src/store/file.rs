@@ -209,10 +209,13 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     if bytes.len() as u64 > MAX_TEXT {
         return Err(Error::failed(format!("{} is larger than 4 MiB", path.display())));
     }
-    let text = String::from_utf8(bytes).map_err(|_| {
-        Error::failed(format!("{} is not UTF-8 text", path.display())).hint("save it as UTF-8")
+    let text = str::from_utf8(&bytes).map_err(|cause| {
+        let line = bytes[..cause.valid_up_to()].split(|&byte| byte == b'\n').count();
+        Error::failed(format!("{} is not UTF-8 text, at line {line}", path.display()))
+            .hint("save it as UTF-8")
     })?;
-    let text = text.trim_start_matches('\u{feff}');
-    // Where CR alone ends each line, the first comment would swallow the whole file.
-    Ok(Some(if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") }))
+    // Where CR alone ends a comment, that would swallow the lines below it.
+    let lines = text.trim_start_matches('\u{feff}').split("\r\n");
+    let lines: Vec<_> = lines.map(|line| line.trim_end_matches('\r').replace('\r', "\n")).collect();
+    Ok(Some(lines.join("\r\n")))
 }

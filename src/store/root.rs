@@ -55,6 +55,10 @@ impl Root {
         Ok(teams)
     }
 
+    pub fn retained_logs(&self, team: &TeamName) -> PathBuf {
+        self.path.join("logs").join(team.as_str())
+    }
+
     /// Gives the log a second name that outlasts the team, and records who ended that.
     pub fn retain(&self, log: &Log, down: &Down) -> Result<PathBuf> {
         #[derive(Serialize)]
@@ -65,7 +69,7 @@ impl Root {
             down: &'a Down,
         }
 
-        let dir = self.path.join("logs").join(down.team.as_str());
+        let dir = self.retained_logs(&down.team);
         let retained_log = dir.join(format!("{}.jsonl", log.id));
         file::make_dir(&dir)?;
         link(&log.path, &retained_log)?;

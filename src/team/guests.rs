@@ -50,7 +50,7 @@ impl Team<'_> {
     /// Refuses a caller who may not hand out or revoke credentials, and takes the team's lock.
     pub(super) fn administer(&self, command: &'static str) -> Result<Administration> {
         let caller = self.caller()?;
-        caller.must_lead(&format!("run `gang {command}` on a name that has a credential"))?;
+        caller.must_lead("hand out or revoke a credential")?;
         let lock = self.dir.lock()?.ok_or_else(|| Error::refused("the team is down"))?;
         Ok(Administration { command, actor: caller.actor(), _lock: lock })
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Settings;
 use crate::collar::Collar;
 use crate::error::{Context, Error, Result};
-use crate::model::body::Body;
+use crate::model::body::printable;
 use crate::model::id::{AgentName, RoleName};
 use crate::model::mail::Standing;
 use crate::model::text::closest;
@@ -25,6 +25,10 @@ const BRIEFS: [(&str, &str); 5] = [
 pub enum RoleSource {
     Bundled,
     File(PathBuf),
+}
+
+pub(super) fn bundled() -> [&'static str; BRIEFS.len()] {
+    BRIEFS.map(|(name, _)| name)
 }
 
 pub fn roles(settings: &Settings) -> Result<BTreeMap<String, RoleSource>> {
@@ -52,25 +56,24 @@ pub(super) fn standing(
     role: Option<&RoleName>,
 ) -> Result<Standing> {
     let custom = instructions(&settings.config_dir.join("CONTRACT.md"))?;
-    let contract =
-        custom.as_ref().map_or(CONTRACT, |custom| custom.as_ref().map_or("", Body::as_str));
+    let contract = custom.as_ref().map_or(CONTRACT, |custom| custom.as_deref().unwrap_or_default());
     let in_role = role.map(|role| format!(", in the role {role}")).unwrap_or_default();
     let identity = format!("You are {name}{in_role}, on the team {}.", settings.team);
     let note = collar.options.contract_note.as_deref().unwrap_or_default();
     let parts = [contract, note, &identity].map(str::trim).into_iter().filter(|p| !p.is_empty());
     Ok(Standing {
-        contract: Body::lossy(&parts.collect::<Vec<_>>().join("\n\n")),
+        contract: parts.collect::<Vec<_>>().join("\n\n"),
         doctrine: instructions(&settings.config_dir.join("DOCTRINE.md"))?.flatten(),
         role: role.map(|role| brief(settings, role)).transpose()?.flatten(),
     })
 }
 
-fn brief(settings: &Settings, role: &RoleName) -> Result<Option<Body>> {
+fn brief(settings: &Settings, role: &RoleName) -> Result<Option<String>> {
     if let Some(custom) = instructions(&settings.config_dir.join(format!("roles/{role}.md")))? {
         return Ok(custom);
     }
     if let Some((_, text)) = BRIEFS.iter().find(|(name, _)| *name == role.as_str()) {
-        return Body::new(text).map(Some);
+        return printable(text).map(Some);
     }
     let nearest = closest(role.as_str(), roles(settings)?.into_keys()).unwrap_or_default();
     Err(Error::usage(format!("there is no role named `{role}`"))
@@ -78,10 +81,10 @@ fn brief(settings: &Settings, role: &RoleName) -> Result<Option<Body>> {
 }
 
 /// `None` if there is no such file, and `Some(None)` if it is blank, which switches its part off.
-fn instructions(path: &Path) -> Result<Option<Option<Body>>> {
+fn instructions(path: &Path) -> Result<Option<Option<String>>> {
     let body = |text: String| match text.trim() {
         "" => Ok(None),
-        _ => Body::new(text.trim_end()).map(Some).map_err(|error| Error {
+        _ => printable(text.trim_end()).map(Some).map_err(|error| Error {
             message: format!("{}: {}", path.display(), error.message),
             ..error.hint("correct the file and try again")
         }),

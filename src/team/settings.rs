@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt::{self, Display};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -12,7 +13,7 @@ use crate::collar::Collars;
 use crate::error::{Context, Error, Result};
 use crate::model::id::{CollarName, HostName, TeamName};
 use crate::model::peer::Peers;
-use crate::model::text::{closest, excerpt};
+use crate::model::text::{closest, excerpt, expand_home, is_invisible};
 use crate::model::time::Span;
 use crate::os::Environment;
 use crate::store::{Root, read_text};
@@ -67,6 +68,9 @@ pub const ENVIRONMENT_ONLY: &[Variable] = &[
     described("GANG_TMUX", "tmux", "The tmux program: a name on PATH, or an absolute path"),
 ];
 
+/// Not among the others, which are printed and passed on: a key is easily put in it by mistake.
+const SENDER_CREDENTIAL: &str = "GANG_SENDER_CREDENTIAL";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Default,
@@ -113,6 +117,7 @@ pub struct Settings {
     /// What those peers call this host.
     pub host: Option<HostName>,
     pub notify: Option<String>,
+    pub sender_credential: Option<PathBuf>,
     pub config_dir: PathBuf,
     pub root: Root,
     pub tmux: Tmux,
@@ -126,7 +131,7 @@ impl Settings {
     /// For hooks and gang's background processes, which have nobody to correct a broken config
     /// file. They go on with what it held when their team last saw it sound.
     pub fn load_unattended(env: Environment, team: Option<&TeamName>) -> Result<Self> {
-        let named = || env.get(OsStr::new("GANG_SESSION"))?.to_str()?.parse().ok();
+        let named = || trimmed(&env, "GANG_SESSION")?.to_str()?.parse().ok();
         let kept = |path: &Path, root: &Root| {
             let kept = root.team(&team.cloned().or_else(named)?).kept_config()?;
             let source = Source::File { path: path.to_owned(), line: 0 };
@@ -142,7 +147,7 @@ impl Settings {
         team: Option<&TeamName>,
         read: impl FnOnce(&Path, &Root) -> Result<Lines>,
     ) -> Result<Self> {
-        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
+        let variable = |name: &str| trimmed(&env, name);
         let home = variable("HOME").map(PathBuf::from);
         let dir = |name: &str, xdg: &str, under_home: &str| {
             let base = variable(xdg).map(PathBuf::from).filter(|base| base.is_absolute());
@@ -153,11 +158,16 @@ impl Settings {
         let config_dir = dir("GANG_CONFIG_DIR", "XDG_CONFIG_HOME", ".config")?;
         let config_dir = absolute("GANG_CONFIG_DIR", &config_dir, home.as_deref())?;
         let anchored = |path: PathBuf| {
-            std::path::absolute(expand(&path, home.as_deref()))
+            std::path::absolute(expand_home(path, home.as_deref()))
                 .context("find the current directory")
         };
         let root =
             Root { path: anchored(dir("GANG_STATE_ROOT", "XDG_STATE_HOME", ".local/state")?)? };
+        if root.path.as_os_str().as_bytes().contains(&b':') {
+            let cause = format!("the state root, {}, has a `:` in it", root.path.display());
+            return Err(Error::usage(cause)
+                .hint("set GANG_STATE_ROOT to a path with none, which an agent's PATH can hold"));
+        }
         let program = variable("GANG_TMUX").map_or(Path::new("tmux"), Path::new);
         let tmux = Tmux {
             program: match program.components().count() {
@@ -209,6 +219,8 @@ impl Settings {
             notify: parse(&effective, "GANG_NOTIFY", |text| {
                 Ok::<_, Error>((!text.is_empty()).then(|| text.to_owned()))
             })?,
+            sender_credential: variable(SENDER_CREDENTIAL)
+                .map(|path| expand_home(path, home.as_deref())),
             effective,
             file: file.into_iter().map(|(name, (value, _))| (name, value)).collect(),
             config_dir,
@@ -231,14 +243,21 @@ impl Settings {
     pub fn word(&self, name: &str) -> Result<Option<&str>> {
         let setting = self.effective.iter().find(|setting| setting.name == name);
         let word = setting.map(|setting| &*setting.value).or(self.variable(name));
+        let source = setting.map_or(&Source::Environment, |setting| &setting.source);
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         match word.filter(|word| !word.is_empty()) {
-            Some(word) if !word.chars().all(plain) => {
-                Err(Error::usage(format!("{name} may hold only letters, digits, `-` and `_`")))
-            }
+            Some(word) if !word.chars().all(plain) => Err(Error::usage(format!(
+                "{source}: {name} may hold only letters, digits, `-` and `_`"
+            ))),
             word => Ok(word),
         }
     }
+}
+
+/// A file of variables that has CRLF line ends leaves a CR on every value.
+fn trimmed<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    let value = env.get(OsStr::new(name))?.as_bytes().trim_ascii();
+    (!value.is_empty()).then(|| OsStr::from_bytes(value))
 }
 
 fn parse<T, E: Display>(
@@ -259,16 +278,9 @@ fn launch_args(text: &str) -> Result<BTreeMap<CollarName, Vec<String>>, String> 
     })
 }
 
-fn expand(path: &Path, home: Option<&Path>) -> PathBuf {
-    match (path.strip_prefix("~"), home) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
-}
-
 /// Hooks and timers run elsewhere, where a relative path would name something else.
 fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
-    Some(expand(path, home))
+    Some(expand_home(path, home))
         .filter(|path| path.is_absolute())
         .ok_or_else(|| Error::usage(format!("{what} must be an absolute path")))
 }
@@ -276,27 +288,28 @@ fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
 fn read_file(path: &Path) -> Result<Lines> {
     let mut values = BTreeMap::new();
     let text = read_text(path)?.unwrap_or_default();
-    let lines = text.lines().map(str::trim).zip(1..);
+    let lines = text.lines().map(|line| line.trim_matches(is_invisible)).zip(1..);
     for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
         let source = Source::File { path: path.to_owned(), line: number };
         let fault = |cause: String| Error::usage(format!("{source}: {cause}"));
         let (name, value) = line.split_once('=').ok_or_else(|| {
             fault("this is not NAME=VALUE".into()).hint("a comment starts with #")
         })?;
-        let (name, value) = (excerpt(name, 80), value.trim());
+        let [name, value] = [name, value].map(|part| part.trim_matches(is_invisible));
+        let name = excerpt(name, 80);
         let names = IN_FILE.iter().map(|known| known.name);
         let Some(name) = names.clone().find(|known| *known == name) else {
+            let elsewhere = ENVIRONMENT_ONLY.iter().map(|known| known.name);
             return Err(fault(format!("`{name}` is not a setting of this file")).hint(
-                match ENVIRONMENT_ONLY.iter().any(|known| known.name == name) {
+                match elsewhere.chain([SENDER_CREDENTIAL]).any(|known| known == name) {
                     true => "set it in the environment".to_owned(),
                     false => format!("did you mean {}?", closest(&name, names).unwrap_or_default()),
                 },
             ));
         };
-        let quoted = |quote: &char| value.starts_with(*quote) && value.ends_with(*quote);
         if value.is_empty() {
             return Err(fault(format!("{name} has no value")).hint("give one, or remove the line"));
-        } else if ['"', '\''].iter().any(quoted) {
+        } else if is_wrongly_quoted(name, value) {
             let hint = "remove them: the file is not read by a shell";
             return Err(fault(format!("the value of {name} is in quotes")).hint(hint));
         } else if values.insert(name.into(), (value.to_owned(), source.clone())).is_some() {
@@ -304,4 +317,13 @@ fn read_file(path: &Path) -> Result<Lines> {
         }
     }
     Ok(values)
+}
+
+fn is_wrongly_quoted(name: &str, value: &str) -> bool {
+    ['"', '\''].into_iter().any(|quote| {
+        let inside = value.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
+        // A shell does read this one, and needs them round each word that has a space.
+        let needed = |words: &str| words.contains(quote) || Path::new(words).is_file();
+        inside.is_some_and(|inside| name != "GANG_NOTIFY" || !needed(inside))
+    })
 }

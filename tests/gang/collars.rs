@@ -12,6 +12,7 @@ use crate::support::{Harness, World, tools};
 
 const BUNDLED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/collars");
 const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/collars/schema.cue");
+const MANUAL: &str = include_str!("../../docs/collars.md");
 const SIM: &str = include_str!("../../collars/sim.cue");
 
 /// A world whose GANG_COLLARS holds this one file.
@@ -57,7 +58,7 @@ fn structs(value: &Value, at: String) -> Vec<String> {
 
 /// gang answers a stray field with all that it takes there, used by a bundled collar or not.
 #[test]
-fn the_schema_has_every_field_that_gang_reads() {
+fn the_schema_and_the_manual_have_every_field_that_gang_reads() {
     let schema = fs::read_to_string(SCHEMA).unwrap();
     let (quoted, mut checked) = (Regex::new(r"`(\w+)`").unwrap(), 0);
     for file in bundled() {
@@ -71,6 +72,8 @@ fn the_schema_has_every_field_that_gang_reads() {
             for (_, [name]) in quoted.captures_iter(&hint).map(|groups| groups.extract()) {
                 let declared = Regex::new(&format!(r"\b{name}[?!]?:")).unwrap().is_match(&schema);
                 assert!(declared, "collars/schema.cue lacks `{name}`, a field of collar{place}");
+                let told = Regex::new(&format!(r"[`.{{ ]{name}[`.,}}]")).unwrap().is_match(MANUAL);
+                assert!(told, "docs/collars.md lacks `{name}`, a field of collar{place}");
                 checked += 1;
             }
         }
@@ -88,6 +91,7 @@ fn gang_and_cue_vet_refuse_the_same_mistakes() {
         ("collar: primitives: submit: parms: {}", "did you mean `params`?"),
         (r#"collar: primitives: submit: name: "readback""#, "did you mean `read-back`?"),
         (r#"collar: hooks: events: Stop: "turn-finish""#, "did you mean `turn-finished`?"),
+        (r#"collar: hooks: fields: session: "session_id""#, "starts with `/`"),
         (r#"collar: launch: args: "-v""#, "collar.launch.args: expected a list"),
         ("collar: launch: args: [1]", "collar.launch.args[0]: "),
         ("collar: launch: command: 'sim'", "double quotes"),
@@ -117,6 +121,7 @@ fn what_a_schema_cannot_catch_is_refused_before_anything_starts() {
         (r#"collar: primitives: busy: params: below: "(""#, "sim.cue:1: "),
         (r#"collar: launch: command: "a" | "b""#, "sim.cue:1: "),
         (r#"collar: launch: args: ["{{gnag}}"]"#, "{{gang}}"),
+        (r#"collar: launch: resume_args: ["{{sesion}}"]"#, "{{session}}"),
         (r#"collar: launch: env: A: "{{agentdir}}""#, "{{agent_dir}}"),
     ] {
         let world = with_collar("sim", overlay);

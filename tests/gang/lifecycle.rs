@@ -200,6 +200,7 @@ fn down_keeps_the_log_says_who_ran_it_and_leaves_nothing_else() {
     let ends = world.gang(["log", "--all", "--type", "drop_finished", &retained]).run().ok();
     assert_eq!(ends.stdout.lines().count(), 2);
     world.gang(["log", "--verify", &retained]).run().ok();
+    world.gang(["log"]).run().exits(3).says("/state/logs/gangline\n");
     let [line] = &downs(&world)[..] else { panic!("expected one line") };
     let expected = json!({
         "team": "gangline", "retained_log": retained, "agents": 2, "caller": null,

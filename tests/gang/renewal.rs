@@ -102,6 +102,9 @@ on_each!(mail_that_comes_during_a_compaction_follows_the_note, [Claude, Codex], 
     compact.wait().ok();
     world.delivered(&during);
     assert_eq!(world.model().wait_for("] during [/").count("] the note [/"), 1);
+    let readings = world.events_of("activity_observed");
+    let reading = readings.iter().find(|reading| reading["activity"] == "compacting").unwrap();
+    assert_eq!(reading["basis"]["compaction"], "submitted");
 });
 
 on_each!(an_interrupted_compaction_releases_the_mail, [Sim, Claude, Codex], |harness| {

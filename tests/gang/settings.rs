@@ -2,8 +2,10 @@
 
 use std::os::unix::fs::symlink;
 
+use serde_json::json;
+
 use crate::support::command::Command;
-use crate::support::{Harness, World};
+use crate::support::{Harness, World, processes};
 
 /// One line of `gang config`, less the name.
 #[track_caller]
@@ -59,12 +61,78 @@ fn the_file_is_read_however_it_was_saved() {
         "# team\nGANG_SESSION=api",
         "\u{feff}# team\r\nGANG_SESSION=api\r\n\r\n",
         "# team\rGANG_SESSION=api\r",
+        "# team\rGANG_SESSION=api\n",
+        "# team\r\r\nGANG_SESSION=api\r\r\n",
+        "# joined to another file\n\u{feff}GANG_SESSION=api\u{200b}\n",
         " \t\n\tGANG_SESSION = api \u{a0}\n  # done\n",
     ] {
         world.write("config/config", text);
         let team = shown(&world, world.gang(["config"]), "GANG_SESSION");
         assert_eq!(team, "api\t/config/config:2", "{text:?}");
     }
+}
+
+#[test]
+fn a_command_keeps_the_quotes_that_its_shell_needs() {
+    let world = World::new();
+    let ring = world.write("home/my tools/ring", "").display().to_string();
+    for command in [format!("'{ring}'"), r#""$HOME/my tools/ring" "an alert""#.to_owned()] {
+        world.write("config/config", format!("GANG_NOTIFY={command}\n"));
+        let listed = world.gang(["config"]).run().ok().stdout;
+        assert!(listed.contains(&format!("\nGANG_NOTIFY={command}\t")), "{listed}");
+    }
+}
+
+#[test]
+fn a_variable_is_read_without_the_line_end_of_the_file_that_set_it() {
+    let world = World::new();
+    for (name, value, meant) in [
+        ("GANG_SESSION", "api\r", "api"),
+        ("GANG_STATE_ROOT", "~/state\r", "/home/state"),
+        ("GANG_CONFIG_DIR", " ~/config \r", "/home/config"),
+    ] {
+        let config = world.gang(["config"]).env(name, value);
+        assert_eq!(shown(&world, config, name), format!("{meant}\tenvironment"));
+    }
+}
+
+#[test]
+fn a_tilde_that_no_shell_has_read_is_the_home_directory() {
+    let world = World::new();
+    world.write("home/mes idées/.keep", "");
+    symlink(world.path("bin/gang"), world.path("home/harness")).unwrap();
+    world.overlay(Harness::Sim, r#"launch: command: "~/harness""#);
+    world.gang(["hitch", "w", "-c", "sim", "--dir=~/mes idées"]).run().ok();
+    let dir = world.path("home/mes idées");
+    assert_eq!(world.as_agent("w", "pwd"), format!("{}\nexit 0\n", dir.display()));
+
+    let key = world.gang(["sender", "add", "ci"]).run().ok().stdout;
+    std::fs::copy(key.trim_end(), world.path("home/key")).unwrap();
+    let send = || world.gang(["send", "w", "--as", "ci", "~/text"]);
+    send().args(["--credential=~/key"]).run().ok();
+    send().env("GANG_SENDER_CREDENTIAL", "~/key").run().ok();
+    assert_eq!(
+        world.events_of("send_queued").pop().unwrap()["envelope"]["message"]["text"],
+        "~/text"
+    );
+}
+
+#[test]
+fn a_users_own_settings_file_takes_effect_and_is_in_no_command_line() {
+    let mut world = World::new().with(Harness::Claude);
+    world.set_env("GANG_LAUNCH_ARGS", r#"{"claude": ["--settings", "~/mes réglages.json"]}"#);
+    let path = world.path("home/mes réglages.json");
+    world.gang(["hitch", "w"]).run().exits(1).says(path.to_str().unwrap());
+
+    let hook = format!("printenv API_TOKEN >{}", world.path("seen").display());
+    let hooks = json!({"Stop": [{"hooks": [{"type": "command", "command": hook}]}]});
+    let settings = json!({"env": {"API_TOKEN": "a-made-up-secret"}, "hooks": hooks});
+    world.write(path, format!("\u{feff}{settings:#}\r\n"));
+    world.hitch("w", Harness::Claude);
+    let seen = || std::fs::read_to_string(world.path("seen")).ok().filter(|it| !it.is_empty());
+    assert_eq!(world.until("the user's hook", seen), "a-made-up-secret\n");
+    let public: String = processes(&world).into_iter().map(|process| process.argv).collect();
+    assert!(public.contains("--settings") && !public.contains("a-made-up-secret"), "{public}");
 }
 
 #[test]
@@ -75,6 +143,8 @@ fn a_fault_in_the_file_is_named_with_its_line() {
         ("gang_collar=sim", "did you mean GANG_COLLAR?"),
         ("export GANG_SESSION=api", "did you mean GANG_SESSION?"),
         ("GANG_STATE_ROOT=/x", "set it in the environment"),
+        ("GANG_SENDER_CREDENTIAL=/x", "set it in the environment"),
+        ("GANG_NOTIFY='notify-send gang'", "in quotes"),
         ("GANG_COLLAR", "not NAME=VALUE"),
         ("GANG_COLLAR=", "has no value"),
         ("GANG_COLLAR=\"sim\"", "in quotes"),
@@ -97,6 +167,7 @@ fn a_bad_variable_is_named() {
     for (name, value) in [
         ("GANG_SESSION", "a:b"),
         ("GANG_CONFIG_DIR", "relative"),
+        ("GANG_STATE_ROOT", "/a:b"),
         ("GANG_TMUX", "./tmux"),
         ("GANG_LAUNCH_ARGS", "--verbose"),
         ("GANG_BACKGROUND_IDLE_NOTICE", "-1m"),
@@ -116,6 +187,8 @@ fn a_file_that_cannot_be_read_is_not_taken_for_an_absent_one() {
         up().exits(1).says(&format!("{file} is a link to nothing"));
         world.write("config/moved", b"\xff\xfe#\0");
         up().exits(1).says(&format!("{file} is not UTF-8"));
+        world.write("config/moved", b"# Latin-1\n# caf\xe9\n");
+        up().exits(1).says("is not UTF-8 text, at line 2");
         world.write("config/moved", "#".repeat(5 << 20));
         up().exits(1).says("larger than 4 MiB");
         assert!(!world.path("state").exists());
@@ -126,7 +199,7 @@ fn a_file_that_cannot_be_read_is_not_taken_for_an_absent_one() {
 fn the_file_chooses_the_team_the_collar_and_its_arguments() {
     let world = World::new();
     let script = world.write("a script.json", r#"[{"when": "ping", "then": "@@say pong"}]"#);
-    let args = serde_json::json!({"sim": ["--script", script]});
+    let args = json!({"sim": ["--script", script]});
     world.write(
         "config/config",
         format!("GANG_SESSION=api\nGANG_COLLAR=sim\nGANG_LAUNCH_ARGS={args}"),
@@ -166,6 +239,46 @@ fn files_replace_the_contract_and_briefs_and_add_doctrine() {
     }
     let only_identity = "You are c, in the role worker, on the team gangline.\n";
     assert_eq!(instructions(&world, "c", "worker"), only_identity);
+}
+
+#[test]
+fn a_contract_may_show_an_envelope_and_cannot_forge_one() {
+    const EXAMPLE: &str = "Mail looks like [gang:NAME#TOKEN] this [/gang:NAME#TOKEN].";
+    let world = World::new();
+    world.write("config/CONTRACT.md", EXAMPLE);
+    assert!(instructions(&world, "a", "worker").starts_with(EXAMPLE));
+
+    world.overlay(Harness::Sim, "options: role_prompt_file: null");
+    world.hitch("b", Harness::Sim);
+    assert_eq!(world.arrivals(Harness::Sim, "like gang:NAME#TOKEN] this /gang:NAME#TOKEN]."), 1);
+}
+
+#[test]
+fn a_file_that_is_passed_over_for_its_name_is_pointed_out() {
+    let mut world = World::new();
+    for quiet in ["CONTRACT.md.off", "notes.txt", "roles/tester.md", "roles/.#tester.md"] {
+        world.write(format!("config/{quiet}"), "");
+    }
+    assert_eq!(world.gang(["config"]).run().ok().stderr, "");
+    world.write("config/collars/sim.CUE.txt", "");
+    world.gang(["collars"]).run().ok().says("config/collars is not read; set GANG_COLLARS");
+
+    world.set_env("GANG_COLLARS", world.path("config/collars"));
+    let misnamed = [
+        ("config.txt", "name it config"),
+        ("doctrine.md", "name it DOCTRINE.md"),
+        ("roles/Lead.md", "name it lead.md"),
+        ("roles/rédacteur.md", "name it with ASCII letters, digits, `-` and `_`"),
+        ("collars/sim.CUE.txt", "name it sim.cue"),
+    ];
+    let warning = |(file, fix)| {
+        let path = world.write(format!("config/{file}"), "");
+        format!("warning: {} is not read; {fix}\n", path.display())
+    };
+    let warnings = misnamed.map(warning).concat();
+    for command in [&["config"][..], &["roles"], &["up", "-c", "sim"]] {
+        assert_eq!(world.gang(command).run().ok().stderr, warnings);
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
 use crate::model::agent::{Activity, Basis, Rule, Screen, Stillness, Verdict};
 use crate::model::event::EventKind;
 use crate::model::observation::{Composer, Happening, Sight, View, Work};
-use crate::model::renewal::Renewal;
+use crate::model::renewal::{Method, Renewal};
 use crate::model::time::spell;
 
 impl Machine<'_> {
@@ -16,7 +16,7 @@ impl Machine<'_> {
         match sight {
             Sight::Lost(reason) => self.fail(reason.clone()),
             Sight::Unreachable(reason) => {
-                let basis = Basis { screen: Screen::Unread, rule: Rule::ProbeFailure };
+                let basis = self.basis(Screen::Unread, Rule::ProbeFailure);
                 let reason = Some(reason.clone());
                 self.conclude(Verdict { activity: Activity::Unknown, reason, basis }, None);
             }
@@ -62,10 +62,15 @@ impl Machine<'_> {
         if self.agent.is_running() {
             self.review_turn();
             let (activity, rule, reason) = self.weigh(view);
-            let basis = Basis { screen: view.map_or(Screen::Unread, screen), rule };
+            let basis = self.basis(view.map_or(Screen::Unread, screen), rule);
             self.conclude(Verdict { activity, reason, basis }, view);
             self.review_trouble();
         }
+    }
+
+    fn basis(&self, screen: Screen, rule: Rule) -> Basis {
+        let compaction = self.agent.renewal.as_ref().filter(|it| it.method == Method::Compact);
+        Basis { screen, rule, compaction: compaction.map(|compaction| compaction.phase) }
     }
 
     fn weigh(&self, view: Option<&View>) -> (Activity, Rule, Option<String>) {
@@ -141,7 +146,8 @@ impl Machine<'_> {
             let observed = self.event(EventKind::ActivityObserved);
             let mut event = observed.activity(verdict.activity).basis(verdict.basis);
             event.reason.clone_from(&verdict.reason);
-            event.fingerprint = view.map(|view| view.fingerprint.clone());
+            let by_hook = matches!(verdict.basis.rule, Rule::NativeHook | Rule::PermissionRequest);
+            event.fingerprint = view.filter(|_| !by_hook).map(|view| view.fingerprint.clone());
             self.log(event);
         }
         self.agent.verdict = verdict;

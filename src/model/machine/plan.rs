@@ -126,7 +126,6 @@ impl Machine<'_> {
             return Step::Wait(Wait { hold: Some(Hold::Stopped), again: None });
         }
         let now = self.now;
-        self.cancel("it expired", |mail| mail.not_after.is_some_and(|limit| limit < now));
         let unfinished =
             [Self::follow_submit, Self::follow_interrupt, Self::follow_echo, Self::follow_renewal];
         if let Some(step) = unfinished.into_iter().find_map(|follow| follow(self, view)) {

@@ -68,7 +68,7 @@ impl Row {
     pub fn explain(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("reason", Some(self.evidence.clone()).filter(|why| !why.is_empty()))];
         if let Some(Agent { verdict, live, boot, .. }) = &self.agent {
-            let Basis { screen, rule } = verdict.basis;
+            let Basis { screen, rule, .. } = verdict.basis;
             let since = |time| format!("since {}", rfc3339(time));
             let hook = |(happening, at)| format!("{happening} at {}", rfc3339(at));
             facts.extend([

@@ -123,6 +123,7 @@ fn bad_usage_names_the_problem_and_then_the_usage() {
     }
     gang(&world, "sned").exits(2).says("'send'");
     gang(&world, "help sned").exits(2);
+    gang(&world, "sender").exits(2).says("gang: name a command: add, list, remove\n");
     gang(&world, "--team api").exits(2).says("gang: name a command\n");
     assert!(!world.path("state").exists());
 }
