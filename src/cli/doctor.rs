@@ -1,6 +1,7 @@
 //! Printing what is wrong with this machine's setup, and how to fix it.
 
 use super::Shell;
+use super::progress::Goal;
 use crate::error::{Error, Result};
 use crate::model::story::Tone;
 use crate::model::text::excerpt;
@@ -25,7 +26,8 @@ impl Doctor {
         let findings = match shell.settings() {
             Ok(settings) => {
                 let tested = self.alert.then(|| test_alert(&settings)).map(Finding::of_test_alert);
-                doctor::examine(&settings).into_iter().chain(tested).collect()
+                let found = Goal::Diagnosis.pursue(&settings, || doctor::examine(&settings));
+                found.into_iter().chain(tested).collect()
             }
             Err(error) => vec![Finding::of_settings(error)],
         };

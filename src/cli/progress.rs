@@ -24,6 +24,7 @@ pub enum Goal<'a> {
     Start(&'a AgentName),
     Rest(&'a AgentName),
     Restore,
+    Diagnosis,
 }
 
 impl Goal<'_> {
@@ -47,6 +48,7 @@ impl Goal<'_> {
                 });
                 format!("waiting for {name}{}", state.unwrap_or_default())
             }
+            Self::Diagnosis => "asking each harness".into(),
             Self::Restore => {
                 let (agents, _) = team.and_then(|team| team.agents().ok()).unwrap_or_default();
                 let is_up = |agent: &&Agent| agent.status == Status::Active;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use chrono::Utc;
 use serde::Serialize;
 
+use super::hitched::{TRUST_HOOKS, hook_fault};
 use super::sweep::Observed;
 use super::{Settings, Team};
 use crate::error::{Context, Error, Result};
@@ -17,8 +18,9 @@ use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::os::child;
 
-/// Carries an alert to the herald. It can quote a pane, so it stays out of argv.
-const HANDOFF: &str = "GANG_ALERT_JSON";
+/// These carry an alert and its line of text to the herald. Both can quote a pane, so they stay out
+/// of argv.
+const HANDOFF: [&str; 2] = ["GANG_ALERT_JSON", "GANG_ALERT"];
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize)]
@@ -40,16 +42,32 @@ impl Team<'_> {
         let start = || {
             let mut herald = Command::new(child::this_program()?);
             herald.arg("herald").env_clear().envs(self.background_env());
-            child::detach(herald.env(HANDOFF, encode(&self.name, event)?)).context("start a herald")
+            let reason = self.plain_reason(event).or_else(|| event.reason.clone());
+            let text = headline(&self.name, &Event { reason, ..event.clone() })?;
+            herald.envs(HANDOFF.into_iter().zip([encode(&self.name, event)?, text]));
+            child::detach(&mut herald).context("start a herald")
         };
         start().or_else(|error| self.record_alert_failure(&error))
     }
 
+    /// What to tell a person, where the logged reason is a dialog's hash or only a symptom.
+    fn plain_reason(&self, event: &Event) -> Option<String> {
+        let agent = self.dir.agent(event.hitch_id.as_ref()?).load().ok()??;
+        if !agent.verdict.basis.is_dialog() {
+            hook_fault(&agent).map(|_| "it runs none of gang's hooks; see `gang doctor`".into())
+        } else if self.may_review_hooks(&agent) {
+            Some(format!("a dialog waits; {TRUST_HOOKS}"))
+        } else {
+            Some(format!("a dialog waits in `gang attach {}`", agent.name))
+        }
+    }
+
     /// The work of `gang herald`.
     pub fn herald(&self) -> Result<()> {
-        let alert = self.settings.variable(HANDOFF).unwrap_or_default();
-        let text = headline(&self.name, alert)?;
-        let faults = [self.tmux.ring(&text), notify(self.settings, alert, &text)];
+        let [Some(alert), Some(text)] = HANDOFF.map(|name| self.settings.variable(name)) else {
+            return Err(Error::usage("no alert was given"));
+        };
+        let faults = [self.tmux.ring(text).map(drop), notify(self.settings, alert, text)];
         let mut faults = faults.into_iter().filter_map(Result::err);
         faults.try_for_each(|error| self.record_alert_failure(&error))
     }
@@ -82,10 +100,16 @@ impl Team<'_> {
 pub fn test_alert(settings: &Settings) -> Result<()> {
     let event = Event::new(EventKind::Alert).status("testing").reason("alerts reach you here");
     let alert = encode(&settings.team, &event)?;
-    let text = headline(&settings.team, &alert)?;
+    let text = headline(&settings.team, &event)?;
     let team = Team::find(settings, &settings.team)?;
     let rung = team.as_ref().map_or(&settings.tmux, |team| &team.tmux).ring(&text);
-    notify(settings, &alert, &text).and(rung)
+    match notify(settings, &alert, &text).and(rung)? {
+        0 if settings.notify.is_none() => {
+            Err(Error::failed("the test alert reached nobody, as no terminal is attached to tmux")
+                .hint("stay attached with `gang attach`, or set GANG_NOTIFY"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn encode(team: &TeamName, event: &Event) -> Result<String> {
@@ -94,8 +118,9 @@ fn encode(team: &TeamName, event: &Event) -> Result<String> {
     serde_json::to_string(&Alert { team, at: Utc::now(), event }).context("encode an alert")
 }
 
-fn headline(team: &TeamName, alert: &str) -> Result<String> {
-    let beat = Beat::of(alert.as_bytes()).ok_or_else(|| Error::usage("no alert was given"))?;
+fn headline(team: &TeamName, event: &Event) -> Result<String> {
+    let beat = Beat::of(encode(team, event)?.as_bytes());
+    let beat = beat.ok_or_else(|| Error::failed("the alert cannot be put into words"))?;
     Ok(format!("{team}: {}", beat.sentence()))
 }
 

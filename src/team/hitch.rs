@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use chrono::Utc;
 
 use super::desk::{Desk, dropped};
+use super::hitched::{Hitched, hook_fault};
 use super::launch::{Prepared, inherited, models, new_nonce, utf8};
 use super::post::Stay;
 use super::{Caller, Settings, Team, roles};
@@ -15,7 +16,7 @@ use crate::model::band::Thresholds;
 use crate::model::body::Body;
 use crate::model::event::{Event, EventKind, FileRef};
 use crate::model::id::{AgentName, CollarName, HitchId, MessageId, RoleName, Token};
-use crate::model::mail::{Content, Envelope, Header, Office, Outcome, Purpose, Receipt};
+use crate::model::mail::{Content, Envelope, Header, Office, Purpose};
 use crate::model::observation::Sight;
 use crate::model::text::{excerpt, sha256};
 use crate::store::Attendance;
@@ -60,40 +61,6 @@ pub enum Placement {
     Split { beside: AgentName, vertical: bool },
 }
 
-/// An agent that has a pane, however its startup then went.
-pub struct Hitched {
-    pub agent: Agent,
-    pub startup: Outcome,
-    pub warnings: Vec<String>,
-}
-
-impl Hitched {
-    /// An error unless the agent has its first message.
-    pub fn check(&self) -> Result<()> {
-        let name = &self.agent.name;
-        let reason = self.startup.reason.as_deref().unwrap_or("it has not been typed");
-        match (&self.agent.failure, self.startup.receipt) {
-            (Some(failure), _) => Err(Error::attention(format!("{name} failed: {failure}"))
-                .hint(format!("`gang drop {name}` frees its name"))),
-            (_, Receipt::Delivered | Receipt::Accepted) => Ok(()),
-            (_, Receipt::Queued) => Err(Error::attention(format!("{name} is waiting: {reason}"))
-                .hint(format!(
-                    "see to it in `gang attach {name}`; its first message then follows"
-                ))),
-            (_, Receipt::Unverified) => {
-                Err(Error::unknown(format!("the first message to {name} is unverified: {reason}"))
-                    .hint(format!(
-                        "check in `gang attach {name}` that gang's hooks are allowed to run; \
-                         if the message is in the composer, run `gang hitch {name} --recover`"
-                    )))
-            }
-            (_, Receipt::Failed) => {
-                Err(Error::attention(format!("the first message to {name} failed: {reason}")))
-            }
-        }
-    }
-}
-
 impl<'a> Team<'a> {
     pub fn hitch(settings: &'a Settings, hitch: Hitch) -> Result<Hitched> {
         let caller = Caller::of(settings)?;
@@ -122,7 +89,8 @@ impl<'a> Team<'a> {
         let mut desk = self.desk_of(&agent)?;
         match desk.look()? {
             Sight::Live(view) => {
-                if let Some(mark) = desk.machine().recover(&view, Token::random())? {
+                let recovered = desk.machine().recover(&view, Token::random());
+                if let Some(mark) = recovered.map_err(|e| hook_fault(&desk.agent).unwrap_or(e))? {
                     desk.submit(&view, input::ENTER.as_bytes(), &mark)?;
                 }
                 desk.commit()?;
@@ -153,7 +121,8 @@ impl<'a> Team<'a> {
                 .push("no watchdog could be armed: timed work waits for a hook or command".into());
         }
         let startup = self.attend(id, opener, attendance, Stay::ThroughBoot)?;
-        Ok(Hitched { agent: load()?, startup, warnings })
+        let agent = load()?;
+        Ok(Hitched { may_review_hooks: self.may_review_hooks(&agent), agent, startup, warnings })
     }
 
     /// Claims the name and makes the pane. The caller holds the team's lock.
@@ -163,7 +132,7 @@ impl<'a> Team<'a> {
             self.tmux = self.settings.tmux.clone();
         }
         let place = self.place(placement)?;
-        let lock = self.dir.register(&agent)?.ok_or_else(|| self.name_taken(&agent.name))?;
+        let lock = self.dir.register(&agent)?.ok_or_else(|| self.cannot_claim(&agent))?;
         let desk = Desk::open(self, self.dir.agent(&agent.id), Some(lock))?;
         let mut desk = desk.ok_or_else(|| dropped(&agent))?;
         let claimed = Event::about(&agent, EventKind::HitchClaimed).actor(caller.actor());
@@ -185,6 +154,18 @@ impl<'a> Team<'a> {
                 self.record(Event::about(&agent, EventKind::HitchFailed).reason(&error.message))?;
                 Err(error)
             }
+        }
+    }
+
+    /// A second `gang up` is meant to get back to this team, or to start one for another project.
+    fn cannot_claim(&self, new: &Agent) -> Error {
+        let (name, refusal) = (&new.name, self.name_taken(&new.name));
+        match self.agent(name) {
+            Ok(lead) if new.lead && lead.lead && lead.is_running() => refusal.hint(format!(
+                "`gang attach {name}` shows it, at work in {}; `gang up --team NAME` starts another team",
+                excerpt(&lead.profile.dir.to_string_lossy(), 200)
+            )),
+            _ => refusal,
         }
     }
 

@@ -12,12 +12,12 @@ use crate::error::{Context, Result};
 const SHOWN_MILLIS: &str = "5000";
 
 impl Tmux {
-    /// Rings each client's bell, and shows it one line of printable text.
-    pub fn ring(&self, text: &str) -> Result<()> {
+    /// Rings each client's bell, and shows it one line of printable text. Returns how many there are.
+    pub fn ring(&self, text: &str) -> Result<usize> {
         let format = "#{?client_control_mode,,#{client_tty}}";
         let clients = self.run(&[vec!["list-clients", "-F", format]])?;
         if clients.no_server() || clients.stdout.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
         // An option's value is not expanded again, but the status line would still read `#[`.
         let text = text.replace('#', "##");
@@ -27,7 +27,7 @@ impl Tmux {
             bell(tty).context(format_args!("ring {tty}")).and(self.run(&[set, show])?.ok())
         };
         let shown: Vec<_> = clients.stdout.split_whitespace().map(show).collect();
-        shown.into_iter().try_for_each(|shown| shown.map(drop))
+        shown.into_iter().map(|shown| shown.map(|_| 1)).sum()
     }
 }
 

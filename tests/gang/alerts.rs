@@ -34,7 +34,8 @@ on_each!(a_dialog_rings_once, [Sim, Claude, Codex], |harness| {
         _ => "@@run touch made",
     };
     world.send("w", ask, "delivered");
-    let written = world.written(&client, "gangline: w needs you");
+    let written =
+        world.written(&client, "gangline: w needs you: a dialog waits in `gang attach w`");
     let alert = &alerts(&world, 1)[0];
     let fields = ["type", "team", "name", "status"].map(|field| alert[field].as_str().unwrap());
     assert_eq!(fields, ["alert", "gangline", "w", "blocked"]);

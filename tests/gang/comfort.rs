@@ -93,6 +93,14 @@ fn slow_commands_show_progress_and_leave_no_trace_of_it() {
 }
 
 #[test]
+fn a_second_up_offers_the_way_back_and_another_team() {
+    let world = World::new();
+    world.gang(["up", "-c", "sim"]).run().ok();
+    let back = format!("`gang attach lead` shows it, at work in {};", world.path("work").display());
+    world.gang(["up", "-c", "sim"]).run().exits(3).says(&back).says("gang up --team NAME");
+}
+
+#[test]
 fn the_pretty_log_is_a_timeline_without_bookkeeping() {
     let world = World::with_agent(Harness::Sim);
     world.send("w", "first line\nsecond line", "delivered");

@@ -47,13 +47,37 @@ fn claude_has_its_version_and_its_hooks_checked() {
 fn codex_is_asked_whether_it_trusts_the_hooks() {
     let world = World::new().with_setup(Harness::Codex, &[Setup::HookReview]);
     finds(&world, 0, "warning", &["default harness", "GANG_COLLAR=codex"]);
-    finds(&world, 0, "warning", &["does not trust gang's hooks yet", "gang up -c codex"]);
+    finds(&world, 0, "warning", &["does not trust gang's hooks yet", "gang hitch NAME -c codex"]);
     world.gang(["hitch", "w", "-c", "codex"]).run().exits(4);
     finds(&world, 0, "warning", &["w is blocked", "gang attach w"]);
     crate::dialogs::trust_hooks(&world, &world.pane("w"));
     world.idle("w");
     finds(&world, 0, "ok", &["it trusts gang's hooks"]);
     finds(&world, 0, "ok", &["watchdog", "runs "]);
+}
+
+#[test]
+fn a_skipped_review_of_hooks_is_named_wherever_a_person_looks_next() {
+    let world = World::new().with_setup(Harness::Codex, &[Setup::HookReview]);
+    world.write("config/config", "GANG_NOTIFY=echo \"$GANG_ALERT\" >>~/heard");
+    let hears = |text: &str| {
+        let heard = || fs::read_to_string(world.path("home/heard")).ok();
+        world.until(text, || heard().filter(|heard| heard.contains(text)));
+    };
+    let advice = "if it asks about hooks, trust gang's";
+    world.gang(["hitch", "w", "-c", "codex"]).run().exits(4).says(advice);
+    hears(&format!("gangline: w needs you: a dialog waits; {advice}\n"));
+
+    world.keys(&world.pane("w"), ["Escape"]);
+    hears("it runs none of gang's hooks; see `gang doctor`");
+    let fault = "w runs none of gang's hooks";
+    finds(&world, 0, "warning", &[fault, "gang drop w", advice]);
+    world.gang(["hitch", "w", "--recover"]).run().exits(5).says(fault).says(advice);
+
+    world.gang(["drop", "w"]).run().ok();
+    world.gang(["hitch", "w", "-c", "codex"]).run().exits(4);
+    crate::dialogs::trust_hooks(&world, &world.pane("w"));
+    world.deliver("w", "it is heard now");
 }
 
 #[test]
@@ -103,6 +127,8 @@ fn permissions_and_a_missing_watchdog_are_reported() {
 #[test]
 fn a_test_alert_reaches_the_users_command() {
     let mut world = scripted();
+    let unheard = world.gang(["doctor", "--alert"]).run().ok().stdout;
+    assert!(unheard.contains("the test alert reached nobody"), "{unheard}");
     world.set_env("GANG_NOTIFY", "echo \"$GANG_ALERT\" >~/heard");
     world.gang(["doctor", "--alert"]).run().ok();
     let heard = fs::read_to_string(world.path("home/heard")).unwrap();

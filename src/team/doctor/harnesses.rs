@@ -12,6 +12,7 @@ use crate::harness::{hook, launch};
 use crate::model::id::CollarName;
 use crate::model::text::excerpt;
 use crate::os::child;
+use crate::team::hitched::TRUST_HOOKS;
 use crate::team::launch::harness_command;
 use crate::team::{Settings, hitch};
 
@@ -124,7 +125,7 @@ fn hooks(settings: &Settings, name: &CollarName, collar: &Collar) -> Result<Opti
             Health::Warning,
             subject,
             "it does not trust gang's hooks yet, and will ask when an agent starts",
-            format!("run `gang up -c {name}`, and choose to trust all the hooks"),
+            format!("run `gang hitch NAME -c {name}` and `gang attach NAME`; {TRUST_HOOKS}"),
         ),
         Trust::Disabled => Finding::problem(
             Health::Broken,

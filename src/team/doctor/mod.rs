@@ -7,7 +7,8 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::{Settings, Team};
+use super::hitched::hook_fault;
+use super::{Row, Settings, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
 use crate::model::words;
@@ -126,16 +127,19 @@ impl Team<'_> {
             },
             Finding::fine("team", format!("`{}` has {running} agent(s) running", self.name)),
         ];
-        for row in members.iter().map(|member| &member.row).filter(|row| row.needs_a_person()) {
-            let name = &row.name;
-            let fix = match row.agent.as_ref().map(Agent::is_running) {
-                Some(true) => format!("see to it in `gang attach {name}`"),
-                Some(false) => format!("run `gang restore {name}` or `gang drop {name}`"),
-                None => format!("run `gang drop {name}` and hitch it again"),
-            };
-            let detail = format!("{name} is {}: {}", row.standing().0, row.why());
-            findings.push(Finding::problem(Health::Warning, "team", detail, fix));
-        }
+        findings.extend(members.iter().filter_map(|member| examine_member(&member.row)));
         Ok(findings)
     }
+}
+
+fn examine_member(row: &Row) -> Option<Finding> {
+    let (name, agent) = (&row.name, row.agent.as_ref());
+    let fix = match agent.map(Agent::is_running) {
+        Some(true) => format!("see to it in `gang attach {name}`"),
+        Some(false) => format!("run `gang restore {name}` or `gang drop {name}`"),
+        None => format!("run `gang drop {name}` and hitch it again"),
+    };
+    let need = || Error::attention(format!("{name} is {}: {}", row.standing().0, row.why()));
+    let fault = agent.and_then(hook_fault).or_else(|| row.needs_a_person().then(need))?;
+    Some(Finding::of_error(Health::Warning, "team", fault, &fix))
 }
