@@ -135,8 +135,7 @@ impl App {
                 self.jobs.replace(jobs, damaged);
                 self.rearrange(tree::arrange(members));
                 self.watchdog = watchdog;
-                self.feed.extend(news.into_iter().filter(|beat| beat.tone != Tone::Quiet));
-                self.feed.drain(..self.feed.len().saturating_sub(FEED_LENGTH));
+                news.into_iter().filter(|it| it.tone != Tone::Quiet).for_each(|it| self.tell(it));
             }
             Update::Screen(pane, screen) => {
                 let text = screen.unwrap_or_else(|error| error.message);
@@ -160,6 +159,17 @@ impl App {
             Update::Input(_) => {}
         }
         Ok(())
+    }
+
+    /// A warning that only repeats the last, as each step of a dialog does, takes its place.
+    fn tell(&mut self, beat: Beat) {
+        let repeats = |last: &Beat| (&last.who, &last.what) == (&beat.who, &beat.what);
+        if beat.tone == Tone::Warning && self.feed.back().is_some_and(repeats) {
+            self.feed.pop_back();
+        } else if self.feed.len() == FEED_LENGTH {
+            self.feed.pop_front();
+        }
+        self.feed.push_back(beat);
     }
 
     /// The selection stays with its agent or, if that has gone, in its place.

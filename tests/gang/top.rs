@@ -113,6 +113,25 @@ fn nothing_is_done_without_a_yes_and_no_text_is_lost() {
 }
 
 #[test]
+fn the_feed_has_a_repeated_warning_once_and_repeated_mail_each_time() {
+    let world = World::with_agent(Harness::Sim);
+    for _ in 0..2 {
+        world.send("w", "again", "delivered");
+        world.idle("w");
+    }
+    for _ in 0..2 {
+        world.submit(&world.pane("w"), "@@ask true");
+        world.see(&world.pane("w"), "Do you want to proceed?");
+        world.becomes("w", "blocked");
+        world.keys(&world.pane("w"), ["Enter"]);
+        world.becomes("w", "idle");
+    }
+    world.send("w", "last", "delivered");
+    let feed = ["→ w: again", "→ w: again", "w is at a dialog", "→ w: last"];
+    shows(&world, &top(&world, LARGE), &feed.join("\n.*"));
+}
+
+#[test]
 fn a_long_list_scrolls_and_no_size_is_too_small() {
     let world = World::new();
     for number in 1..=12 {
