@@ -9,6 +9,7 @@ usage: install.sh [--demo | --latest] [GIT_URL]
 Installs tmux if it is missing, then builds and installs gang: from the checkout
 that holds this script or, given a git URL, from that repository's newest vX.Y.Z
 tag (its default branch if it has none). With neither, it uses the last URL.
+If Claude Code is installed and has no status line, it is given gang's.
 
   --demo     then run `gang demo`, a team of scripted agents
   --latest   only print the repository's newest tag
@@ -149,7 +150,7 @@ install_gang() {
 	say "installed $bin/gang"
 	case :$PATH: in
 	*:"$bin":* | *:"$bin"/:*) ;;
-	*) say "$bin is not on your PATH; add it in your shell's profile" ;;
+	*) say "$bin is not on your PATH; add this to your shell's profile: export PATH=\"$bin:\$PATH\"" ;;
 	esac
 }
 
@@ -185,6 +186,7 @@ main() {
 	install_gang
 
 	if have claude || [ "${GANGLINE_CLAUDE_STATUSLINE:-}" = 1 ]; then
+		say "giving Claude Code gang's status line, unless it has one"
 		"$bin/gang" statusline --install ||
 			say "warning: Claude Code's status line was not installed; try: gang statusline --install"
 	fi

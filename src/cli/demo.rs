@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -16,6 +16,14 @@ use crate::store::LogReader;
 use crate::team::{Hitch, Placement, Send, Settings, Signature, Team};
 
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Time to read the last line before the panes close.
+const CURTAIN: Duration = Duration::from_secs(4);
+/// How soon a viewer's leaving is noticed.
+const GLANCE: Duration = Duration::from_millis(100);
+const TMUX_CONF: &str = "bind -n C-c detach-client
+set -g status-right 'Ctrl-C ends the demo '
+set -g pane-border-format ''
+";
 const REQUEST: &str = "Please add a --quiet flag.";
 /// Each hop: what its agent says on getting the last message, whom it writes to, and what.
 const HOPS: [(&str, &str, &str); 5] = [
@@ -65,7 +73,8 @@ fn stage(dir: &Path, watched: bool) -> Result<Environment> {
     let rule = |(cue, act)| json!({"when": cue, "then": format!("{pause}@@say {act}")});
     let script = dir.join("script.json");
     std::fs::write(&script, Value::from_iter(cues.zip(acts).map(rule)).to_string())
-        .context("write the demo's script")?;
+        .and_then(|()| std::fs::write(dir.join(".tmux.conf"), TMUX_CONF))
+        .context("write the demo's files")?;
 
     let kept = |name: &str| Some((name.into(), std::env::var_os(name)?));
     let mut env: Environment =
@@ -80,7 +89,7 @@ fn stage(dir: &Path, watched: bool) -> Result<Environment> {
     Ok(env)
 }
 
-type Played = (Vec<[String; 3]>, Option<std::process::Child>);
+type Played = (Vec<[String; 3]>, Option<Child>);
 
 fn play(settings: &Settings, dir: &Path, watched: bool) -> Result<Played> {
     let name = |name: &str| name.parse::<AgentName>().map_err(Error::failed);
@@ -96,7 +105,8 @@ fn play(settings: &Settings, dir: &Path, watched: bool) -> Result<Played> {
     }
     let mut attach = Command::new(child::this_program()?);
     attach.arg("attach").env_clear().envs(&settings.env);
-    let viewer = watched.then(|| attach.spawn()).transpose().context("attach to the demo")?;
+    let mut viewer = watched.then(|| attach.spawn()).transpose().context("attach to the demo")?;
+    let mut has_left = || viewer.as_mut().is_some_and(|it| !matches!(it.try_wait(), Ok(None)));
 
     let team = Team::open(settings)?;
     let (bell, deadline) = (team.log().bells.listen()?, Instant::now() + PATIENCE);
@@ -108,14 +118,17 @@ fn play(settings: &Settings, dir: &Path, watched: bool) -> Result<Played> {
         let exchange = exchange(&team)?;
         if exchange.len() > HOPS.len() {
             break exchange;
-        } else if !bell.wait(deadline.saturating_duration_since(Instant::now()))? {
+        } else if has_left() {
+            return Ok((exchange, viewer));
+        } else if Instant::now() > deadline {
             return Err(Error::failed("the scripted agents did not finish within a minute"));
         }
+        bell.wait(GLANCE)?;
     };
     team.wait(&name("lead")?, PATIENCE)?;
-    if watched {
-        // Time to read the last line before the panes close.
-        std::thread::sleep(Duration::from_secs(4));
+    let end = Instant::now() + CURTAIN;
+    while watched && Instant::now() < end && !has_left() {
+        std::thread::sleep(GLANCE);
     }
     Ok((exchange, viewer))
 }

@@ -64,6 +64,18 @@ fn on_a_terminal_it_is_watched_in_three_panes() {
 }
 
 #[test]
+fn ctrl_c_ends_it_early() {
+    let site = observed();
+    let script = r#""$0" demo; echo exit $?; cat"#;
+    let pane = site.world.tmux(["new", "-dPF", "#{pane_id}", "sh", "-c", script, tools::GANG]);
+    site.world.see(&pane, "Ctrl-C ends the demo");
+    site.world.keys(&pane, ["C-c"]);
+    site.world.see(&pane, "exit 0");
+    assert!(!site.world.screen(&pane).contains("Accepted"));
+    assert_left_nothing(&site);
+}
+
+#[test]
 fn without_tmux_it_says_so() {
     let site = Site::new();
     site.hide("tmux");
