@@ -85,7 +85,8 @@ impl Models {
 ///
 /// A variable overrides the file `config` in GANG_CONFIG_DIR, which has one NAME=VALUE to a line
 /// and comments that start with `#`. No shell reads it, so values take no quotes. An unknown,
-/// repeated or empty setting in it is an error.
+/// repeated or empty setting in it is an error. A file that gang would read if it had a slightly
+/// different name, such as `doctrine.md`, gets a warning.
 #[derive(clap::Args)]
 pub struct Config {}
 

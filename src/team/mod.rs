@@ -70,6 +70,7 @@ use crate::collar::{Collar, Collars};
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
 use crate::model::event::Event;
+use crate::model::guest::GuestKind;
 use crate::model::id::{AgentName, HitchId, TeamName, Token};
 use crate::model::text::closest;
 use crate::store::{Lock, Log, TeamDir, TeamRecord};
@@ -166,7 +167,9 @@ impl<'a> Team<'a> {
         }
         let error = Error::refused(format!("team `{}` has no agent named `{name}`", self.name));
         let names = self.dir.names().unwrap_or_default();
-        let others = names.iter().filter(|other| *other != name).map(AgentName::as_str);
+        let is_sender = |other| self.guest(GuestKind::Sender, other).is_ok_and(|it| it.is_some());
+        let others = names.iter().filter(|other| *other != name && !is_sender(other));
+        let others = others.map(AgentName::as_str);
         match closest(name.as_str(), others) {
             Some(nearest) => {
                 error.hint(format!("did you mean `{nearest}`? `gang roster` lists them"))

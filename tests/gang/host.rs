@@ -107,11 +107,13 @@ on_each!(an_agent_has_the_callers_variables_and_no_harnesss, [Sim, Claude, Codex
     }
 });
 
-on_each!(the_c_locale_and_awkward_paths_work, [Sim, Claude, Codex], |harness| {
+on_each!(the_c_locale_and_awkward_paths_work, [Sim, Claude, Codex, Gemini, Opencode], |harness| {
     const ODD: &str = r#"it's "é" #{S} #[x] $y %h;"#;
     let mut world = World::new().with(harness);
     // A link would not do: gang finds its own real path.
-    let [gang, dir] = ["bin", "work"].map(|parent| world.path(parent).join(ODD));
+    let gang = world.path("bin").join(ODD);
+    // Gemini CLI's own shell tool refuses to run in a directory with such marks in its name.
+    let dir = world.path("work").join(if harness == Harness::Gemini { "é ü" } else { ODD });
     [&gang, &dir].iter().for_each(|dir| fs::create_dir(dir).unwrap());
     world.command("cp").args([tools::GANG]).args([&gang]).run().ok();
     fs::remove_file(world.path("bin/gang")).unwrap();

@@ -32,6 +32,7 @@ fn a_revoked_key_and_its_copies_are_refused_and_never_shown() {
     let send = || world.gang(["send", "w", "x"]).env("GANG_SENDER_CREDENTIAL", &copy);
     let later = send().args(["--as", "ci", "--at", "1h"]).run().ok().sent();
     let other = add(&world, "cron");
+    world.mail("cro", "x").run().exits(3).says("did you mean `w`?");
     assert_eq!(world.gang(["sender", "list"]).run().ok().stdout, "ci\ncron\n");
 
     let mut refusals = vec![
