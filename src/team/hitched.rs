@@ -68,6 +68,6 @@ pub(super) fn hook_fault(agent: &Agent) -> Option<Error> {
         && matches!(agent.verdict.basis.screen, Screen::Idle | Screen::Busy);
     unheard.then(|| {
         Error::unknown(format!("{name} runs none of gang's hooks, so it can be sent no mail"))
-            .hint(format!("run `gang drop {name}` and hitch it again; {TRUST_HOOKS}"))
+            .hint(format!("run `gang drop {name}` and hitch it again; {TRUST_HOOKS}, and if not, see `gang doctor`"))
     })
 }
