@@ -198,7 +198,7 @@ impl Queue {
 }
 
 fn row(mail: &QueueRow) -> [String; 7] {
-    let detail = mail.reason.map(str::to_owned).or(mail.due_at.map(rfc3339));
+    let detail = mail.reason.clone().or(mail.due_at.map(rfc3339));
     [
         mail.id.to_string(),
         mail.to.to_string(),

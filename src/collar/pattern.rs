@@ -31,9 +31,13 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn regex(&self) -> Result<&Regex> {
+        let invalid = |_| Error::failed("a collar's pattern is invalid; `gang collars` says which");
+        self.compile().map_err(invalid)
+    }
+
+    fn compile(&self) -> Result<&Regex, &regex::Error> {
         let compile = || RegexBuilder::new(&self.source).multi_line(true).build();
-        let invalid = |cause| Error::failed(format!("a collar's pattern is invalid: {cause}"));
-        self.compiled.get_or_init(compile).as_ref().map_err(invalid)
+        self.compiled.get_or_init(compile).as_ref()
     }
 
     /// An absent pattern matches nothing.
@@ -48,7 +52,7 @@ impl TryFrom<String> for Pattern {
     fn try_from(source: String) -> Result<Self> {
         let pattern = Self { source, compiled: OnceCell::new() };
         if EAGER.get() {
-            pattern.regex()?;
+            pattern.compile().map_err(Error::failed)?;
         }
         Ok(pattern)
     }

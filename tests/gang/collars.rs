@@ -131,6 +131,27 @@ fn what_a_schema_cannot_catch_is_refused_before_anything_starts() {
 }
 
 #[test]
+fn a_collar_that_is_broken_under_a_running_agent_is_blamed_and_its_mail_waits() {
+    let world = with_collar("sim", "");
+    let pane = world.hitch("w", Harness::Sim);
+    let id = world.hold_mail("w", "later");
+    for (overlay, cause) in [
+        (r#"collar: nmae: "x""#, "sim.cue:1: "),
+        (r#"collar: primitives: busy: params: below: "(""#, "`gang collars` says which"),
+    ] {
+        world.write("collars/sim.cue", overlay);
+        for command in ["roster", "queue"] {
+            let shown = world.gang([command]).run().ok().stdout;
+            assert!(shown.contains(cause), "{shown}");
+        }
+        world.gang(["collars"]).run().exits(1).says("sim.cue:1: ");
+    }
+    world.write("collars/sim.cue", "");
+    world.keys(&pane, ["C-u"]);
+    world.delivered(&id);
+}
+
+#[test]
 fn an_overlay_merges_structs_and_replaces_lists() {
     let overlay = "\u{feff}collar: name: \"mine\"\r\n\
         collar: launch: args: [\"sim\", \"--model\", \"laid-over\"]\r\n\

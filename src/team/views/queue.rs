@@ -36,7 +36,7 @@ pub struct QueueRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub due_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<&'static str>,
+    pub reason: Option<String>,
     pub excerpt: String,
 }
 
@@ -89,7 +89,9 @@ impl Team<'_> {
         Ok(listing)
     }
 
-    fn queue_row(&self, Observed { agent, hold, .. }: &Observed, header: Header) -> QueueRow {
+    fn queue_row(&self, observed: &Observed, header: Header) -> QueueRow {
+        let Observed { agent, hold, fault, .. } = observed;
+        let fault = fault.as_ref().map(|fault| excerpt(&fault.message, usize::MAX));
         let due = header.is_due(Utc::now());
         QueueRow {
             state: match hold {
@@ -98,7 +100,7 @@ impl Team<'_> {
                 Some(Hold::Unreachable | Hold::Unreadable) => MailState::Unknown,
                 Some(_) => MailState::Blocked,
             },
-            reason: hold.filter(|_| due).map(Hold::as_str),
+            reason: hold.filter(|_| due).map(|hold| fault.unwrap_or_else(|| hold.to_string())),
             to: agent.name.clone(),
             ..QueueRow::ready(&self.dir.agent(&agent.id).inbox(), header)
         }
