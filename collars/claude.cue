@@ -130,6 +130,7 @@ collar: primitives: {
 			queued_turns:    "claude-transcript"
 			session_moves:   "claude-transcript"
 			caps: ["rate_limit"]
+			logouts: ["authentication_failed"]
 			capacity: ["overloaded", "529 Overloaded"]
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}

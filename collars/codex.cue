@@ -63,7 +63,7 @@ collar: hooks: {
 		// The sandbox blocks tmux and gang's state, but not an MCP server. Tools that start or stop
 		// agents are not listed here, so they stay behind the harness's approval.
 		"-c", #"mcp_servers.gang={command="gang",args=["mcp"],env_vars=["GANG_AGENT_ID","GANG_AGENT_NONCE","GANG_AGENT_DIR","TMUX","TMUX_PANE"],tool_timeout_sec=120,default_tools_approval_mode="prompt"}"#,
-		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"},compact={approval_mode="approve"},clear={approval_mode="approve"},rehitch={approval_mode="approve"},title={approval_mode="approve"},context={approval_mode="approve"},limits={approval_mode="approve"},snooze={approval_mode="approve"},task_done={approval_mode="approve"},task_ask={approval_mode="approve"},task_block={approval_mode="approve"},task_fail={approval_mode="approve"},task_ack={approval_mode="approve"},task_wait={approval_mode="approve"},task_show={approval_mode="approve"}}"#,
+		"-c", #"mcp_servers.gang.tools={send_message={approval_mode="approve"},receipt={approval_mode="approve"},queue={approval_mode="approve"},roster={approval_mode="approve"},status={approval_mode="approve"},capture={approval_mode="approve"},whoami={approval_mode="approve"},wait={approval_mode="approve"},compact={approval_mode="approve"},clear={approval_mode="approve"},rehitch={approval_mode="approve"},title={approval_mode="approve"},context={approval_mode="approve"},limits={approval_mode="approve"},snooze={approval_mode="approve"},task_done={approval_mode="approve"},task_ask={approval_mode="approve"},task_block={approval_mode="approve"},task_fail={approval_mode="approve"},task_ack={approval_mode="approve"},task_wait={approval_mode="approve"},task_plan={approval_mode="approve"},task_vote={approval_mode="approve"},task_show={approval_mode="approve"}}"#,
 	]
 	review: {name: "codex-app-server", args: ["app-server"], skipped_by: "--dangerously-bypass-hook-trust"}
 	fields: {
@@ -114,7 +114,12 @@ collar: primitives: {
 	submit: {name: "read-back", params: mid_turn: true}
 	turn_boundary: {
 		name: "hook-boundary"
-		params: {refusals: ["cyber_policy"], caps: ["usage_limit_exceeded"], capacity: ["server_overloaded"]}
+		params: {
+			refusals: ["cyber_policy"]
+			caps: ["usage_limit_exceeded"]
+			capacity: ["server_overloaded"]
+			logouts: ["unexpected status 401"]
+		}
 	}
 	queue_witness: {name: "listed-above", params: heading: "^• Messages to be submitted"}
 	transcript: name: "codex-rollout"

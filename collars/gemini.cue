@@ -43,6 +43,7 @@ collar: launch: {
 			  "gang whoami", "gang wait", "gang help", "gang compact", "gang clear", "gang rehitch",
 			  "gang context", "gang limits", "gang snooze",
 			  "gang task ask", "gang task block", "gang task fail", "gang task ack", "gang task show",
+			  "gang task vote",
 			]
 			decision = "allow"
 			priority = 0

@@ -184,6 +184,7 @@ collar:       #Collar
 			refusals?: [...string]
 			caps?: [...string]
 			capacity?: [...string]
+			logouts?: [...string]
 		}
 	}
 	queue_witness?: null | {name!: "listed-above", params!: heading!: #Pattern}

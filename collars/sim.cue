@@ -73,6 +73,7 @@ collar: primitives: {
 			session_moves:   "claude-transcript"
 			refusals: ["refused"]
 			caps: ["rate_limit"]
+			logouts: ["authentication_failed"]
 			capacity: ["overloaded"]
 			// Escape fires no hook, but this file changes at once.
 			status_file: {path: "sessions/{{pid}}.json", field: "/status", resting: ["idle", "shell"]}

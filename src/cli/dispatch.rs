@@ -11,7 +11,8 @@ use crate::model::id::{CollarName, ProjectName};
 use crate::model::job::{Seat, intent};
 use crate::model::text::{option_value, title};
 use crate::model::time::Span;
-use crate::work::{self, drain};
+use crate::team::Settings;
+use crate::work::{self, Docket, drain};
 
 /// Give work to agents in worktrees of their own, and print the job's ID
 ///
@@ -25,36 +26,18 @@ pub struct Dispatch {
     /// Read the objective from standard input
     #[arg(long, conflicts_with = "objective")]
     stdin: bool,
-    /// The project [default: that of the current directory]
-    #[arg(long, value_name = "NAME")]
-    project: Option<ProjectName>,
-    /// The repos to work in [default: the current one, or with --project all]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    repos: Vec<String>,
     /// An order among the tasks: 'a>b' starts b once a is done
     #[arg(long, value_name = "A>B,...")]
     deps: Vec<String>,
     /// A CUE or JSON file of tasks
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
-    /// The branch to start from and land on; a new one starts from the base [default: the base]
-    #[arg(long)]
-    branch: Option<String>,
-    /// A shell command that the work must pass, besides the project's; repeat for more
-    #[arg(long = "check", value_name = "COMMAND")]
-    checks: Vec<String>,
-    /// A file that spells out the objective, its invariants and its limits
-    #[arg(long, value_name = "FILE")]
-    intent_file: Option<PathBuf>,
     /// Print a blank intent file
     #[arg(long, exclusive = true)]
     intent_template: bool,
     /// Take the objective from this GitHub issue, which the pull request then closes
     #[arg(long, value_name = "N")]
     issue: Option<u64>,
-    /// Give every worker a private copy of this file; repeat for more
-    #[arg(long, value_name = "FILE")]
-    attach: Vec<PathBuf>,
     /// Which stage of a larger effort this is, such as design; workers are told
     #[arg(long, value_name = "LABEL", value_parser = title)]
     stage: Option<String>,
@@ -70,15 +53,80 @@ pub struct Dispatch {
     /// Have the staged result reviewed, by a fresh agent for each axis
     #[arg(long)]
     review: bool,
-    /// How many tasks may be at work at once
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = positive)]
-    max_parallel: usize,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+// What every job has, however its tasks come about.
+#[derive(clap::Args)]
+pub(super) struct Terms {
+    /// The project [default: that of the current directory]
+    #[arg(long, value_name = "NAME")]
+    project: Option<ProjectName>,
+    /// The repos to work in [default: the current one, or with --project all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    repos: Vec<String>,
+    /// The branch to start from and land on; a new one starts from the base [default: the base]
+    #[arg(long)]
+    branch: Option<String>,
+    /// A shell command that the work must pass, besides the project's; repeat for more
+    #[arg(long = "check", value_name = "COMMAND")]
+    checks: Vec<String>,
+    /// A file that spells out the objective, its invariants and its limits
+    #[arg(long, value_name = "FILE")]
+    intent_file: Option<PathBuf>,
+    /// Give every worker a private copy of this file; repeat for more
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// How many tasks may be at work at once [default: 4, or one for each seat]
+    #[arg(long, value_name = "N", value_parser = positive)]
+    max_parallel: Option<usize>,
+    /// Pause after this many prompts [default: 40 for a goal or a council, else no limit]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    budget: Option<u32>,
     /// Report a worker that shows no progress for this long
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = period)]
     stall_after: Duration,
     /// Fail a check or a setup command that runs for this long
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = period)]
     check_timeout: Duration,
+}
+
+impl Terms {
+    pub(super) fn ask(self, seat: Seat) -> work::Dispatch {
+        work::Dispatch {
+            objective: None,
+            intent_file: self.intent_file,
+            issue: None,
+            project: self.project,
+            repos: self.repos,
+            deps: Vec::new(),
+            plan: None,
+            branch: self.branch,
+            checks: self.checks,
+            stage: None,
+            attachments: self.attach,
+            seat,
+            max_parallel: self.max_parallel,
+            budget: self.budget,
+            stall_after: self.stall_after,
+            check_timeout: self.check_timeout,
+            review: false,
+            goal: None,
+        }
+    }
+}
+
+/// Prints the ID of the job that `store` leaves work in, and gives that job a runner.
+pub(super) fn launch(
+    shell: &mut Shell,
+    store: impl FnOnce(&Settings, &mut Vec<String>) -> Result<Docket>,
+) -> Result<()> {
+    let mut warnings = Vec::new();
+    let docket = store(&shell.settings()?, &mut warnings)?;
+    warnings.iter().for_each(console::warn);
+    shell.out.line(&docket.id)?;
+    docket.proceed()
 }
 
 fn period(text: &str) -> Result<Duration, String> {
@@ -96,27 +144,14 @@ impl Dispatch {
         let collar = self.collar.unwrap_or_else(|| settings.collar.clone());
         let ask = work::Dispatch {
             objective: objective.transpose()?,
-            intent_file: self.intent_file,
             issue: self.issue,
-            project: self.project,
-            repos: self.repos,
             deps: self.deps,
             plan: self.plan,
-            branch: self.branch,
-            checks: self.checks,
             stage: self.stage,
-            attachments: self.attach,
-            seat: Seat { collar, model: self.model, effort: self.effort },
-            max_parallel: self.max_parallel,
-            stall_after: self.stall_after,
-            check_timeout: self.check_timeout,
             review: self.review,
+            ..self.terms.ask(Seat { collar, model: self.model, effort: self.effort })
         };
-        let mut warnings = Vec::new();
-        let docket = work::dispatch(&settings, &ask, &mut warnings)?;
-        warnings.iter().for_each(console::warn);
-        shell.out.line(&docket.id)?;
-        docket.proceed()
+        launch(shell, |settings, warnings| work::dispatch(settings, &ask, warnings))
     }
 }
 

@@ -5,7 +5,10 @@ use clap::builder::styling::Style;
 
 const GROUPS: &[(&str, &[&str])] = &[
     ("Start here", &["demo", "up", "hitch", "top", "send", "attach", "down", "doctor"]),
-    ("Get work done and landed", &["dispatch", "job", "task", "project", "drain"]),
+    (
+        "Get work done and landed",
+        &["goal", "council", "dispatch", "job", "task", "seats", "project", "drain"],
+    ),
     ("Look", &["roster", "status", "capture", "context", "limits", "log", "whoami"]),
     ("Follow mail", &["queue", "receipt", "wait"]),
     (

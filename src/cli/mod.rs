@@ -10,6 +10,7 @@ mod doctor;
 mod evidence;
 mod flags;
 mod gauges;
+mod goal;
 mod help;
 mod inspect;
 mod internal;
@@ -85,6 +86,9 @@ enum Command {
     Down(control::Down),
     Demo(demo::Demo),
     Dispatch(dispatch::Dispatch),
+    Goal(goal::Goal),
+    Council(goal::Council),
+    Seats(goal::Seats),
     #[command(subcommand)]
     Job(job::Job),
     #[command(subcommand)]
@@ -151,6 +155,15 @@ enum Command {
     Herald(internal::Herald),
     #[command(hide = true)]
     Sim(crate::sim::Args),
+}
+
+impl Command {
+    /// Whether it could tell a council's judge who is behind a candidate.
+    fn shows_others(&self) -> bool {
+        use Command::*;
+        matches!(self, Roster(_) | Status(_) | Capture(_) | Context(_) | Limits(_) | Queue(_))
+            || matches!(self, Log(_) | Job(_) | Seats(_) | Top(_) | Attach(_) | Evidence(_))
+    }
 }
 
 /// What every command is given.
@@ -237,6 +250,9 @@ fn report(error: &Error, grammar: &mut clap::Command, path: &[String]) {
 }
 
 fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
+    if command.shows_others() && std::env::var_os(team::AGENT_DIR).is_some() {
+        crate::work::refuse_blind_caller(&shell.settings()?)?;
+    }
     match command {
         Command::Up(args) => args.run(shell),
         Command::Hitch(args) => args.run(shell),
@@ -247,6 +263,9 @@ fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
         Command::Down(args) => args.run(shell),
         Command::Demo(args) => args.run(shell),
         Command::Dispatch(args) => args.run(shell),
+        Command::Goal(args) => args.run(shell),
+        Command::Council(args) => args.run(shell),
+        Command::Seats(args) => args.run(shell),
         Command::Job(args) => args.run(shell),
         Command::Task(args) => args.run(shell),
         Command::Project(args) => args.run(shell),

@@ -88,6 +88,7 @@ fn show(project: &project::Project, shell: &mut Shell) -> Result<()> {
         .iter()
         .for_each(|(name, command)| add("probe", &format!("{name}: {command}")));
     definition.axes.iter().for_each(|(name, brief)| add("axis", &format!("{name}: {brief}")));
+    definition.seats.iter().for_each(|(role, seat)| add("seat", &format!("{role}: {seat}")));
     add("checks are", if definition.unconfined { "unconfined" } else { "" });
     add("intent file", if definition.require_intent { "required for sensitive work" } else { "" });
     for (name, repo) in &definition.repos {

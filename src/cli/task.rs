@@ -1,9 +1,11 @@
 //! A worker's reports on its task.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::{Shell, console};
-use crate::error::Result;
+use crate::error::{Context, Result};
+use crate::model::job::council;
 use crate::model::job::engine::Report;
 use crate::model::time::When;
 use crate::team::Caller;
@@ -20,7 +22,16 @@ pub enum Task {
         /// For a review: a fault that should stop the change from landing; repeat for more
         #[arg(long = "finding", value_name = "TEXT")]
         findings: Vec<OsString>,
+        /// For a council's question: the file in your directory that holds your answer
+        #[arg(long, value_name = "FILE", conflicts_with = "findings")]
+        answer: Option<PathBuf>,
     },
+    /// As an architect, hand in the plan; gang mails you if it is not accepted
+    Plan {
+        /// A CUE or JSON file of tasks, in your directory
+        file: PathBuf,
+    },
+    Vote(Vote),
     /// Ask a question; the answer comes as mail
     Ask(Said),
     /// Say that something outside the worktree is in the way
@@ -41,6 +52,26 @@ pub enum Task {
 pub struct Said {
     /// The text [default: standard input]
     text: Option<OsString>,
+}
+
+/// As a council's judge, rank the candidates; as its chair, name the winner
+#[derive(clap::Args)]
+pub struct Vote {
+    /// Their letters, best first
+    #[arg(long, value_name = "B,A,C")]
+    rank: String,
+    /// Why; a chair needs one to overrule the judges
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<OsString>,
+    /// For a judge: a fault, as 'B: TEXT', or with no letter of the first choice; repeat for more
+    #[arg(long = "defect", value_name = "TEXT")]
+    defects: Vec<OsString>,
+    /// For a chair: the number of a defect that the winner's author must put right; repeat for more
+    #[arg(long, value_name = "N")]
+    fix: Vec<usize>,
+    /// For a chair: a defect that needs no change, as 'N: WHY'; repeat for more
+    #[arg(long, value_name = "TEXT")]
+    close: Vec<OsString>,
 }
 
 /// Rest until one condition holds; gang then mails you
@@ -72,16 +103,38 @@ fn text(argument: Option<OsString>) -> Result<String> {
     console::body(argument).map(String::from)
 }
 
+fn texts(arguments: Vec<OsString>) -> Result<Vec<String>> {
+    arguments.into_iter().map(Some).map(text).collect()
+}
+
+fn optional(argument: Option<OsString>) -> Result<Option<String>> {
+    argument.filter(|it| !it.is_empty()).map(Some).map(text).transpose()
+}
+
+fn located(file: &Path) -> Result<PathBuf> {
+    file.canonicalize().context(format_args!("find {}", file.display()))
+}
+
 impl Task {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let settings = shell.settings()?;
         let caller = Caller::of(&settings)?;
         let assignment = Assignment::of(&settings, caller.agent())?;
         let report = match self {
-            Self::Done { summary, findings } => Report::Done {
-                summary: summary.filter(|it| !it.is_empty()).map(Some).map(text).transpose()?,
-                findings: findings.into_iter().map(Some).map(text).collect::<Result<_>>()?,
-            },
+            Self::Done { answer: Some(file), .. } => {
+                return shell.out.line(assignment.answer(&located(&file)?)?);
+            }
+            Self::Done { summary, findings, .. } => {
+                Report::Done { summary: optional(summary)?, findings: texts(findings)? }
+            }
+            Self::Plan { file } => return shell.out.line(assignment.plan(&located(&file)?)?),
+            Self::Vote(Vote { rank, reason, defects, fix, close }) => Report::Vote(council::Vote {
+                rank,
+                reason: optional(reason)?,
+                defects: texts(defects)?,
+                fix,
+                close: texts(close)?,
+            }),
             Self::Ask(said) => Report::Ask(text(said.text)?),
             Self::Block(said) => Report::Block(text(said.text)?),
             Self::Fail(said) => Report::Fail(text(said.text)?),

@@ -188,6 +188,9 @@ pub struct HookBoundary {
     /// The same for a provider that is overloaded, and worth trying again soon.
     #[serde(default)]
     pub capacity: Vec<String>,
+    /// The same for an account that is logged out.
+    #[serde(default)]
+    pub logouts: Vec<String>,
 }
 
 /// A JSON file in which the harness says whether it is working.

@@ -59,7 +59,11 @@ pub(super) fn failure(collar: &Collar, class: Option<&str>, message: &str) -> Fa
     let refusals = boundary.map_or(&[][..], |boundary| &boundary.refusals);
     let shows = |sign: &String| Some(sign.as_str()) == class || message.contains(sign);
     let shortage = boundary.and_then(|boundary| {
-        let signs = [(Shortage::Capacity, &boundary.capacity), (Shortage::Cap, &boundary.caps)];
+        let signs = [
+            (Shortage::Capacity, &boundary.capacity),
+            (Shortage::Cap, &boundary.caps),
+            (Shortage::Login, &boundary.logouts),
+        ];
         signs.into_iter().find(|(_, signs)| signs.iter().any(shows)).map(|(shortage, _)| shortage)
     });
     Failure {

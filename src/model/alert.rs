@@ -24,6 +24,8 @@ words! {
         Stalled = "stalled",
         /// A job waits to be landed.
         Ready = "ready",
+        /// A council has its answer.
+        Answered = "answered",
     }
 }
 
@@ -38,6 +40,7 @@ impl Trouble {
             Self::Capped => "has hit its usage cap",
             Self::Stalled => "has undelivered mail, and the team is idle",
             Self::Ready => "is ready to land",
+            Self::Answered => "has its answer",
         }
     }
 }

@@ -84,11 +84,13 @@ pub struct Failure {
 }
 
 words! {
-    /// What the provider lacked, where waiting will cure that.
+    /// What a turn lacked, where that is no fault of its prompt.
     pub enum Shortage {
         /// The account's allowance, until its reset.
         Cap = "cap",
         Capacity = "capacity",
+        /// Credentials that the provider accepts.
+        Login = "login",
     }
 }
 

@@ -49,7 +49,7 @@ pub use self::conformance::{Finding, Probe, check_collar};
 pub use self::hitch::{Hitch, Placement};
 pub use self::hitched::Hitched;
 pub use self::hook::hook;
-pub use self::identity::{AGENT_ID, CHECK, Caller, is_agent, sandbox_hint};
+pub use self::identity::{AGENT_DIR, AGENT_ID, CHECK, Caller, is_agent, sandbox_hint};
 pub use self::launch::models;
 pub use self::limits::query_limits;
 pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};

@@ -14,7 +14,10 @@ use crate::model::text::closest;
 use crate::store::read_text;
 
 const CONTRACT: &str = include_str!("../../roles/CONTRACT.md");
-const BRIEFS: [(&str, &str); 5] = [
+const BRIEFS: [(&str, &str); 8] = [
+    ("job-architect", include_str!("../../roles/job-architect.md")),
+    ("job-chair", include_str!("../../roles/job-chair.md")),
+    ("job-judge", include_str!("../../roles/job-judge.md")),
     ("job-reviewer", include_str!("../../roles/job-reviewer.md")),
     ("job-worker", include_str!("../../roles/job-worker.md")),
     ("lead", include_str!("../../roles/lead.md")),

@@ -118,6 +118,7 @@ fn about((job, task): Entry) -> String {
     let note = Some(task.note.clone()).filter(|note| !note.starts_with("after "));
     let parts = [
         (job.repos.len() > 1).then(|| task.repo.to_string()),
+        job.council.as_ref().map(|_| task.seat.clone()),
         (!after.is_empty()).then(|| format!("after {}", after.join(", "))),
         note.filter(|note| !note.is_empty()).or_else(|| task.summary.clone()),
     ];
@@ -140,14 +141,14 @@ pub fn needs_a_person(entry @ (job, task): Entry) -> bool {
     concerns(entry).any(|it| it.task.is_some() == task.is_some() && counts(it))
 }
 
-/// What the job or the task wants, in full. Empty if it wants nothing.
+/// What the job or the task wants, in full, and on a council's own row how that stands.
 pub fn wants(entry: Entry) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     for Concern { task, text, remedy, urgency } in concerns(entry) {
         let asks = |it: &TaskView| Some(&it.name) == task.as_ref() && it.question.is_some();
         let remedy = match (urgency, entry.0.state) {
             _ if entry.0.tasks.iter().any(asks) => format!("r answers it; or {remedy}"),
-            (Urgency::News, JobState::Ready) if task.is_none() => {
+            (Urgency::News, JobState::Ready) if task.is_none() && entry.0.digest.is_some() => {
                 "v shows the diff, to land it".into()
             }
             _ => remedy.clone(),
@@ -155,6 +156,9 @@ pub fn wants(entry: Entry) -> Vec<Line<'static>> {
         let subject = task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
         lines.extend(pane::plain(&(subject + text)));
         lines.extend([Span::styled(excerpt(&remedy, 500), FAINT).into(), Line::default()]);
+    }
+    for part in entry.0.outcome().iter().filter(|_| entry.1.is_none()) {
+        lines.extend(pane::plain(part).into_iter().chain([Line::default()]));
     }
     lines
 }

@@ -1,11 +1,14 @@
 //! What the team knows of a job's workers, in the engine's terms.
 
+use chrono::Utc;
+
 use super::Docket;
 use crate::error::Result;
 use crate::model::agent::{Activity, Agent, Rule};
 use crate::model::job::engine::{Engine, Facts, Seen};
-use crate::model::job::{Conversation, Job, Run, TaskId};
+use crate::model::job::{Ailment, Conversation, Job, Outage, Run, TaskId};
 use crate::model::mail::Receipt;
+use crate::model::observation::Shortage;
 use crate::os::process;
 use crate::team::Team;
 
@@ -31,6 +34,21 @@ pub(super) fn seen(agent: &Agent) -> Seen {
         conversation: session.map(|it| Conversation { id: it.id, transcript: it.transcript }),
         active_at: signs.into_iter().flatten().max().unwrap_or(agent.created_at),
         dialog: verdict.reason.clone().filter(|_| at_dialog),
+        ailment: ailment(agent),
+    }
+}
+
+/// What the agent's last turn found wrong with its seat.
+pub(super) fn ailment(agent: &Agent) -> Option<Ailment> {
+    let (turns, now) = (&agent.live.turns, Utc::now());
+    let failure = turns.failure.as_ref().filter(|_| turns.open.is_none() && agent.is_running())?;
+    match failure.shortage? {
+        Shortage::Cap => {
+            let lifts = agent.gauges.allowance.as_ref().and_then(|it| it.cap_lifts(now));
+            Some(Ailment::new(Outage::Capped, lifts, now))
+        }
+        Shortage::Login => Some(Ailment::new(Outage::LoggedOut, None, now)),
+        Shortage::Capacity => None,
     }
 }
 

@@ -1,25 +1,32 @@
 //! What a worker is told.
 
-use super::Docket;
+use super::{Docket, blind};
 use crate::error::Result;
-use crate::model::job::{Job, Question, Staged, TaskId, TaskKind};
+use crate::model::job::{Job, Question, Repo, RepoId, Staged, Task, TaskId, TaskKind};
 use crate::model::text::excerpt;
 
 /// Where a worktree holds the attached files. It ignores itself, so Git never sees them.
 pub(super) const ATTACHMENTS: &str = ".gang/attachments";
+/// Where an architect finds the repositories that its worktree is not of.
+pub(super) const OTHER_REPOS: &str = "_repos";
 /// A task may follow hundreds of others.
 const SUMMARY_CHARS: usize = 600;
 
+const RIVALS: &str = "Others have the same task, and judges will pick one result. Work alone, and \
+    look at nobody else's. Put your name and your model's nowhere. Failing work comes back only once.";
+const ANSWERS: &str = "If the objective is a question, change nothing else: write your whole answer \
+    in a file in your directory, and report `gang task done --answer FILE`.";
+
 /// Paragraphs, of which the empty ones are left out.
 #[derive(Default)]
-struct Text(Vec<String>);
+pub(super) struct Text(Vec<String>);
 
 impl Text {
-    fn say(&mut self, paragraph: impl Into<String>) {
+    pub fn say(&mut self, paragraph: impl Into<String>) {
         self.0.push(paragraph.into().trim().to_owned());
     }
 
-    fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
+    pub fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
         let items: String = items.into_iter().map(|item| format!("\n- {item}")).collect();
         if !items.is_empty() {
             self.say(format!("{heading}{items}"));
@@ -40,20 +47,24 @@ impl Docket {
         let mut text = Text::default();
         let stage = charter.stage.as_ref().map(|stage| format!(" ({stage})")).unwrap_or_default();
         let role = if repo.role.is_empty() { String::new() } else { format!(" ({})", repo.role) };
+        let place = match task.kind.is_scratch() {
+            true => "before any change".to_owned(),
+            false => format!("on the branch {}", job.branch(id)),
+        };
         text.say(format!(
             "# Task {} of job {}{stage}\n\n\
-             Your directory is a worktree of the repo {}{role}, on the branch {}.",
-            task.name,
-            job.id,
-            repo.name,
-            job.branch(id)
+             Your directory is a worktree of the repo {}{role}, {place}.",
+            task.name, job.id, repo.name
         ));
-        match (&task.kind, &repo.staging.staged) {
-            (TaskKind::Review { axis, commit }, Some(Staged { base, .. })) => text.say(format!(
-                "Review the commit {commit} on the axis `{axis}`. \
-                 The change is `git diff {base} {commit}`."
-            )),
-            _ => self.describe_work(job, id, &mut text),
+        match &task.kind {
+            TaskKind::Work | TaskKind::Candidate => self.describe_work(job, id, &mut text),
+            TaskKind::Review { axis, .. } => {
+                self.describe_review(job, task.repo, axis.as_str(), &mut text)?;
+            }
+            TaskKind::Plan => describe_planning(job, &mut text),
+            TaskKind::Judge { order } | TaskKind::Chair { order } => {
+                blind::describe(job, id, order, &mut text);
+            }
         }
         text.say(&task.brief);
         text.say(format!("# The job's intent (SHA-256 {})", charter.intent));
@@ -63,17 +74,46 @@ impl Docket {
         }
         text.say(&charter.instructions);
         text.say(&repo.instructions);
+        let later = job.progress.follow_ups.iter().filter(|text| **text != task.brief);
+        text.list("Asked for since:", later.cloned());
         let attached = charter.attachments.keys().map(|name| format!("{ATTACHMENTS}/{name}"));
         text.list("Files attached to the job:", attached);
         text.list("Lasting constraints:", steers(job));
         Ok(text.finish())
     }
 
+    fn describe_review(&self, job: &Job, repo: RepoId, axis: &str, text: &mut Text) -> Result<()> {
+        if let Some(answer) = self.answer(job)? {
+            text.say(format!("Review this answer on the axis `{axis}`:\n\n{answer}"));
+        } else if let Some(Staged { base, commit }) = &job.repos[repo].staging.staged {
+            text.say(format!(
+                "Review the commit {commit} on the axis `{axis}`. \
+                 The change is `git diff {base} {commit}`."
+            ));
+        }
+        text.list("Defects that its author was told to put right:", job.upheld());
+        let tasks = || job.tasks.iter().filter(|task| task.repo == repo);
+        let earlier: Vec<_> = tasks().flat_map(|task| task.run.findings.clone()).collect();
+        let claim = |task: &Task| Some(excerpt(task.run.summary.as_ref()?, 4 * SUMMARY_CHARS));
+        let claims = tasks().filter(|task| task.is_author() && !earlier.is_empty());
+        let claims: Vec<_> = claims.filter_map(claim).collect();
+        text.list("An earlier review found:", earlier);
+        text.list("Its authors now say:", claims);
+        Ok(())
+    }
+
     fn describe_work(&self, job: &Job, id: TaskId, text: &mut Text) {
         let task = &job.tasks[id];
         text.list("You may change only:", task.owns.iter().map(ToString::to_string));
-        let checks = job.checks(task.repo, [id]).into_iter().map(|check| format!("`{check}`"));
+        // A worker would run a check that it was told of.
+        let mut checks = job.checks(task.repo, [id]);
+        checks.retain(|check| !job.progress.unapproved.iter().any(|it| it == check));
+        let checks = checks.into_iter().map(|check| format!("`{check}`"));
         text.list("gang accepts your work once these pass:", checks);
+        if task.kind == TaskKind::Candidate {
+            text.say(RIVALS);
+            text.say(if job.charter.takes_answers() { ANSWERS } else { "" });
+        }
         let parent = |&parent: &TaskId| {
             let other = &job.tasks[parent];
             let place = match other.repo == task.repo {
@@ -101,12 +141,28 @@ impl Docket {
     pub(super) fn opener(&self, job: &Job, id: TaskId) -> Result<String> {
         let mut text = Text::default();
         text.say(self.dossier(job, id)?);
-        if job.tasks[id].run.prompts > 0 {
+        if job.tasks[id].was_begun() {
             text.say("Another agent began this task. Look at the worktree before you go on.");
         }
         letters(job, id).for_each(|letter| text.say(letter));
         Ok(text.finish())
     }
+}
+
+fn describe_planning(job: &Job, text: &mut Text) {
+    text.say("Split the intent into tasks, and report them with `gang task plan FILE`.");
+    let repo = |(id, repo): (RepoId, &Repo)| {
+        let Repo { name, role, instructions, checks, .. } = repo;
+        let (place, instructions) = match id {
+            0 => ("your directory".to_owned(), ""),
+            _ => (format!("{OTHER_REPOS}/{name}"), instructions.as_str()),
+        };
+        format!("{name}, in {place}, with the checks {checks:?}. {role} {instructions}")
+    };
+    text.list("The repos:", job.repos.iter().enumerate().map(repo));
+    text.list("The seats, as COLLAR:MODEL:", job.policy.seats.iter().map(ToString::to_string));
+    let budget = job.policy.budget.map(|it| format!("The job may spend {it} prompts in all."));
+    text.say(budget.unwrap_or_default());
 }
 
 /// The first message of a worker that is back in its conversation. An answer that is known to have

@@ -71,7 +71,10 @@ impl Docket {
         let mut estate = Estate { git, worktrees: vec![], branches: vec![], losses: vec![] };
         let mut tips: Vec<(String, ObjectId)> = Vec::new();
 
-        let checkout = |task: usize| job.tasks[task].run.checkout.as_ref().map(|it| &it.git_dir);
+        let checkout = |task: usize| {
+            let task = Some(&job.tasks[task]).filter(|task| !task.kind.is_scratch())?;
+            task.run.checkout.as_ref().map(|it| &it.git_dir)
+        };
         let places = tasks().map(|task| (self.worktree_path(job, task), checkout(task)));
         for (dir, git_dir) in
             places.chain([(self.bench_path(job, id), repo.staging.bench.as_ref())])
@@ -86,7 +89,7 @@ impl Docket {
                 }
                 continue;
             }
-            // One that was never finished has had no agent in it.
+            // One that was never finished has had no agent in it, and a scratch one holds no work.
             if let Some(git_dir) = git_dir.filter(|_| exists) {
                 let worktree = Worktree::open(&self.dir, &dir, git_dir);
                 if let Some(change) = worktree.work()?.first() {
@@ -132,7 +135,7 @@ fn unmerged(job: &Job, id: RepoId, git: &Git, tips: &[(String, ObjectId)]) -> Re
     // gang's own merges hold nothing but the accepted commits.
     let starts = tasks().filter_map(|task| match &task.kind {
         TaskKind::Review { commit, .. } => Some(commit),
-        TaskKind::Work => Some(&task.run.checkout.as_ref()?.start),
+        _ => Some(&task.run.checkout.as_ref()?.start),
     });
     let merges: Vec<_> = starts.chain(repo.staging.staged.as_ref().map(|it| &it.commit)).collect();
     let all_taken = !accepted.iter().any(|commit| unmerged.contains(commit));

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::harness::launch;
 use crate::model::id::{CollarName, Token};
 use crate::model::job::engine::Checked;
-use crate::model::job::{CheckRun, Exit, Job, TaskId};
+use crate::model::job::{CheckRun, Exit, Job, Seat, TaskId};
 use crate::os::process::Family;
 use crate::os::{Environment, child, supervise};
 use crate::team::CHECK;
@@ -42,8 +42,8 @@ impl Docket {
         authors: impl IntoIterator<Item = TaskId>,
     ) -> Result<Option<&'a CollarName>> {
         let collars = self.settings.collars();
-        for id in authors.into_iter().filter(|_| !job.policy.unconfined) {
-            let collar = &job.tasks[id].seat.collar;
+        let authors = authors.into_iter().filter(|_| !job.policy.unconfined);
+        for (Seat { collar, .. }, _) in authors.flat_map(|id| job.tasks[id].stints()) {
             if collars.get(collar)?.options.sandbox_args.is_some() {
                 return Ok(Some(collar));
             }

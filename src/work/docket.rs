@@ -91,6 +91,12 @@ impl Docket {
         Ok(String::from_utf8_lossy(&self.dir.kept(&job.charter.intent)?).into_owned())
     }
 
+    /// The winning answer, if that is the job's result.
+    pub(super) fn answer(&self, job: &Job) -> Result<Option<String>> {
+        let bytes = job.answer().map(|answer| self.dir.kept(&answer.sha256)).transpose()?;
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
     /// Both harnesses with a trust dialog carry a repository's trust over to its linked worktrees,
     /// wherever those lie. So they lie outside the user's checkout.
     pub(super) fn worktree_path(&self, job: &Job, task: TaskId) -> PathBuf {

@@ -194,7 +194,7 @@ impl Writer<'_> {
     fn review(&mut self, subject: &Subject, task: TaskId) -> Result<Option<Id>> {
         let (reviewer, task) = (self.job.agent_name(task), &self.job.tasks[task]);
         let counts = task.repo == subject.id && task.run.phase == Phase::Done && !task.run.void;
-        if !counts || task.kind == TaskKind::Work {
+        if !counts || !matches!(task.kind, TaskKind::Review { .. }) {
             return Ok(None);
         }
         let id: Id = checked(format_args!("{}.review", task.name))?;

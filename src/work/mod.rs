@@ -4,6 +4,7 @@
 //! them.
 
 mod agents;
+mod blind;
 mod board;
 mod briefing;
 mod clean;
@@ -19,16 +20,19 @@ mod land;
 mod playbook;
 pub mod project;
 mod runner;
+mod seats;
 mod timeline;
 mod views;
 mod worker;
 
+pub use self::blind::{refuse_blind, refuse_blind_caller};
 pub use self::board::Board;
 pub use self::control::recover;
-pub use self::dispatch::{Dispatch, dispatch};
+pub use self::dispatch::{Dispatch, Goal, dispatch, preview};
 pub use self::docket::Docket;
 pub use self::github::Pull;
 pub use self::land::Landing;
+pub use self::seats::{SeatView, seats};
 pub use self::timeline::{Moment, Timeline};
 pub use self::views::{Diff, JobView, RepoView, TaskView, jobs};
 pub use self::worker::{Assignment, WaitFor, employs};

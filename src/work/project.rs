@@ -10,6 +10,7 @@ use super::git::Git;
 use crate::collar::cue;
 use crate::error::{Context, Error, Result};
 use crate::model::id::{ProjectName, RepoName, TaskName};
+use crate::model::job::{Role, Seat};
 use crate::model::text::closest;
 use crate::store::{At, read_text};
 use crate::team::Settings;
@@ -37,6 +38,8 @@ pub struct Definition {
     pub probes: BTreeMap<String, String>,
     /// More axes of review, each with what its reviewer is to look at.
     pub axes: BTreeMap<TaskName, String>,
+    /// Who plays each part in goals and councils.
+    pub seats: BTreeMap<Role, String>,
     pub unconfined: bool,
     pub require_intent: bool,
 }
@@ -113,7 +116,15 @@ impl Project {
         for (name, source) in &mut definition.repos {
             source.tidy(settings).map_err(|cause| fault(format!("repo {name}: {cause}")))?;
         }
-        Ok(Some(Self { name: name.clone(), file: Some(file), definition }))
+        let project = Self { name: name.clone(), file: Some(file.clone()), definition };
+        project.roles().map_err(|error| fault(error.message))?;
+        Ok(Some(project))
+    }
+
+    pub(super) fn roles(&self) -> Result<BTreeMap<Role, Seat>> {
+        let seat =
+            |(role, seat): (&Role, &String)| Ok((*role, seat.parse().map_err(Error::refused)?));
+        self.definition.seats.iter().map(seat).collect()
     }
 
     fn here(settings: &Settings) -> Result<(Self, RepoName)> {

@@ -13,8 +13,8 @@ use super::project::Project;
 use crate::error::{Error, Result};
 use crate::model::id::{AgentName, JobId, ObjectId, ProjectName, RepoName, TaskName, TeamName};
 use crate::model::job::{
-    CheckRun, Concern, Coordinator, Job, JobState, Phase, Question, Repo, Stage, Staged, Steer,
-    TaskId, TaskKind, TaskState, Trouble, Urgency,
+    Ailment, CheckRun, Concern, Coordinator, Effort, Job, JobState, Phase, Question, Repo,
+    Scoreboard, Stage, Staged, Steer, TaskId, TaskState, Trouble, Urgency,
 };
 use crate::model::text::is_unprintable;
 use crate::model::time::Time;
@@ -39,6 +39,14 @@ pub struct JobView {
     pub concerns: Vec<Concern>,
     pub steers: Vec<Steer>,
     pub seats: BTreeMap<String, Effort>,
+    /// The prompts that it may submit in all.
+    pub budget: Option<u32>,
+    /// What is wrong with each seat that cannot work.
+    pub ailments: BTreeMap<String, Ailment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub council: Option<Scoreboard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
     pub rating: Option<u8>,
     pub cleaned: bool,
 }
@@ -82,12 +90,6 @@ pub struct RepoView {
     /// Present only after [`JobView::ask_github`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull: Option<Pull>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Effort {
-    pub turns: u32,
-    pub seconds: i64,
 }
 
 /// All that a landing would change, and the digest that approves exactly that.
@@ -154,9 +156,11 @@ impl Docket {
             pull_request: repo.staging.pull_request.clone(),
             pull: None,
         };
-        let effort = |(seat, (turns, time)): (_, (_, chrono::TimeDelta))| {
-            (seat, Effort { turns, seconds: time.num_seconds() })
-        };
+        let answer = self.answer(job).unwrap_or_else(|error| {
+            let remedy = "the worktree of the winner may still have it".into();
+            concerns.push(Concern::new(Urgency::Failure, error.message, remedy));
+            None
+        });
         JobView {
             id: job.id.clone(),
             state,
@@ -171,7 +175,11 @@ impl Docket {
             repos: job.repos.iter().enumerate().map(repo).collect(),
             concerns,
             steers: job.steers().cloned().collect(),
-            seats: job.effort().into_iter().map(effort).collect(),
+            seats: job.effort(),
+            budget: job.allowance(),
+            ailments: if state.is_under_way() { job.progress.ailments.clone() } else { [].into() },
+            council: job.scoreboard(),
+            answer,
             rating: job.progress.rating,
             cleaned: job.progress.cleaned,
         }
@@ -186,7 +194,7 @@ impl Docket {
             worktree: self.worktree_path(job, id),
             branch: job.branch(id),
             commit: run.accepted.as_ref().map(|accepted| accepted.commit.clone()),
-            kind: if task.kind == TaskKind::Work { "work" } else { "review" },
+            kind: task.kind.name(),
             repo: job.repos[task.repo].name.clone(),
             seat: task.seat.to_string(),
             after: task.after.iter().map(|&parent| job.tasks[parent].name.clone()).collect(),
@@ -211,6 +219,9 @@ impl Docket {
 
     pub fn diff(&self) -> Result<Diff> {
         let job = self.load()?;
+        if job.answer().is_some() {
+            job.landable()?;
+        }
         let digest = job.digest().ok_or_else(|| {
             Error::refused(format!(
                 "job {} has nothing staged: its state is {}",
@@ -236,6 +247,11 @@ impl Docket {
 }
 
 impl JobView {
+    /// A council's scoreboard, and then its answer.
+    pub fn outcome(&self) -> Vec<String> {
+        self.council.iter().map(ToString::to_string).chain(self.answer.clone()).collect()
+    }
+
     /// Adds the checks and open threads of its pull requests, and returns what could not be had.
     pub fn ask_github(&mut self) -> Vec<Error> {
         let ask = |repo: &mut RepoView| {
@@ -255,10 +271,16 @@ fn note(job: &Job, id: TaskId) -> String {
         (_, Some(why), _) | (Phase::Failed(why) | Phase::Orphaned(why), ..) => why.clone(),
         (_, _, Some(Trouble::Dialog(why))) => why.clone(),
         (_, _, Some(Trouble::Stalled { .. })) => "stalled".into(),
+        (_, _, Some(Trouble::Seat(outage))) => format!("its seat is {outage}"),
+        (Phase::Working, ..) if task.has_mail_held() => "held by the budget".into(),
         (Phase::Pending, ..) => match unfinished.next() {
             Some(parent) => format!("after {}", parent.name),
             None if job.progress.drained => "held by a drain".into(),
-            None => "waits for a slot".into(),
+            None => match job.ailment(&task.seat) {
+                Some(ailment) => format!("its seat is {}", ailment.outage),
+                None if job.is_out_of_budget() => "held by the budget".into(),
+                None => "waits for a slot".into(),
+            },
         },
         (Phase::Preparing, ..) => "preparing its worktree".into(),
         (Phase::Starting, ..) => "starting its agent".into(),
@@ -268,6 +290,8 @@ fn note(job: &Job, id: TaskId) -> String {
             None => format!("for {}", wait.condition),
         },
         (Phase::Asking, ..) => task.question().map(|it| it.text.clone()).unwrap_or_default(),
-        (Phase::Working | Phase::Done, ..) => String::new(),
+        (Phase::Working | Phase::Done, ..) => {
+            run.former.last().map(|(seat, _)| format!("moved from {seat}")).unwrap_or_default()
+        }
     }
 }

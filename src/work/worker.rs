@@ -1,17 +1,28 @@
 //! The calling agent's own task.
 
+use std::io::Read;
+use std::path::Path;
+
+use cap_std::fs::Dir;
 use chrono::{Local, Utc};
 
 use super::Docket;
 use super::agents::seen;
+use super::git::Worktree;
+use super::playbook;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
+use crate::model::body::Body;
 use crate::model::event::Actor;
 use crate::model::job::engine::Report;
 use crate::model::job::wake::Condition;
 use crate::model::job::{Job, Phase, Presence, TaskId};
 use crate::model::time::When;
+use crate::store::{At, open_beneath};
 use crate::team::Settings;
+
+/// Of an answer or a plan. An answer has to fit in a follow-up's intent.
+const MAX_FILE: u64 = 128 << 10;
 
 pub struct Assignment<'a> {
     docket: Docket,
@@ -77,6 +88,42 @@ impl<'a> Assignment<'a> {
             false => Err(Error::refused("the task has been given to another agent")),
         });
         reported.map(|(reply, _)| reply)
+    }
+
+    /// gang may be outside the agent's sandbox, so it reads nothing outside the agent's directory.
+    fn read(&self, file: &Path) -> Result<String> {
+        let (top, mut text) = (&self.agent.profile.dir, String::new());
+        let mut read = || {
+            let dir = Dir::open_ambient_dir(top, cap_std::ambient_authority())?;
+            let file = open_beneath(&dir, file.strip_prefix(top).unwrap_or(file))?;
+            file.take(MAX_FILE + 1).read_to_string(&mut text)
+        };
+        let hint = "name a UTF-8 text file of up to 128 KiB inside your directory";
+        match read().at("read", file) {
+            Ok(length) if length as u64 <= MAX_FILE => Ok(text),
+            Ok(_) => Err(Error::refused(format!("{} is too large", file.display())).hint(hint)),
+            Err(error) => Err(Error::refused(error.message).hint(hint)),
+        }
+    }
+
+    pub fn answer(&self, file: &Path) -> Result<&'static str> {
+        let answer = Body::new(&self.read(file)?)?;
+        let reply =
+            self.report(Report::Answer(self.docket.dir.keep(answer.as_str().as_bytes())?))?;
+        // The job has its own copy now, so this one need not stop `job clean`.
+        if let Some(checkout) = &self.docket.load()?.tasks[self.task].run.checkout {
+            let top = &self.agent.profile.dir;
+            let worktree = Worktree::open(&self.docket.dir, top, &checkout.git_dir);
+            worktree.note_litter(|it| it.is_untracked() && top.join(&it.path) == top.join(file))?;
+        }
+        Ok(reply)
+    }
+
+    pub fn plan(&self, file: &Path) -> Result<&'static str> {
+        let text = self.read(file)?;
+        let plan = playbook::parse(file, text.trim_start_matches('\u{feff}'));
+        let plan = plan.map_err(|error| error.to_string().replace("\nhint: ", "; "));
+        self.report(Report::Plan(plan, self.docket.dir.keep(text.as_bytes())?))
     }
 
     pub fn wait(&self, wait: WaitFor) -> Result<&'static str> {

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use chrono::{Local, TimeDelta};
+use chrono::Local;
 
 use super::Which;
 use crate::cli::flags::duration;
 use crate::cli::{Console, Shell, log};
 use crate::error::{Error, Result};
 use crate::model::job::JobState;
-use crate::model::time::{rfc3339, spell};
+use crate::model::time::rfc3339;
 use crate::work::{Docket, Moment, Timeline};
 
 /// Show a job's progress until it is finished or needs a person
@@ -72,6 +72,7 @@ fn watch(
     let concerns: String = job.concerns.iter().map(|concern| format!("\n{concern}")).collect();
     match state {
         JobState::Ready | JobState::Landed => {
+            job.outcome().iter().try_for_each(|part| out.prose(format_args!("\n{part}\n")))?;
             out.prose(format_args!("job {id} is {state}{concerns}"))
         }
         JobState::Failed => Err(Error::refused(format!("job {id} has failed{concerns}"))),
@@ -112,8 +113,7 @@ impl Log {
             shell.out.line(if self.json { line } else { format!("{} {entry}", rfc3339(at)) })?;
         }
         for (seat, effort) in docket.view()?.seats.iter().filter(|_| !self.json) {
-            let time = spell(TimeDelta::seconds(effort.seconds));
-            shell.out.line(format_args!("{seat}: {} turn(s), {time}", effort.turns))?;
+            shell.out.line(format_args!("{seat}: {effort}"))?;
         }
         Ok(())
     }

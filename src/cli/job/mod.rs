@@ -8,12 +8,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub use self::follow::Runner;
+use super::dispatch::launch;
 use super::{Shell, console};
 use crate::error::Result;
 use crate::model::id::{JobId, ProjectName, RepoName, TaskName};
 use crate::work::Docket;
 
-/// Follow, answer, land and clean up the jobs that `gang dispatch` starts
+/// Follow, answer, land and clean up the jobs that `dispatch`, `goal` and `council` start
 ///
 /// An agent may change only a job that it coordinates, unless it is the lead.
 #[derive(clap::Subcommand)]
@@ -43,8 +44,9 @@ pub enum Job {
     /// Do what the state of a job or a task calls for
     ///
     /// Starts a runner if there is none, looks at a wait now, restarts an orphan in its
-    /// conversation, restarts a stalled worker once, and retries what failed. A finished task that
-    /// is named is sent what the staged checks and the reviewers found.
+    /// conversation, restarts a stalled worker once, retries what failed, moves work off a seat that
+    /// has stopped it, and renews a spent budget. A finished task that is named is sent what the
+    /// staged checks and the reviewers found.
     Resume {
         #[command(flatten)]
         job: Which,
@@ -93,7 +95,19 @@ pub enum Job {
         #[arg(long)]
         release: bool,
     },
-    /// Rate a job's outcome
+    /// Ask for more, starting from a job's result, and print the ID of the job to follow
+    ///
+    /// Work that is ready gets one more task. Work that has landed, or an answer, gets a new job.
+    FollowUp {
+        #[command(flatten)]
+        job: Which,
+        /// What else is wanted [default: standard input]
+        text: Option<OsString>,
+        /// The repo to work in, if the job has several
+        #[arg(long, value_name = "NAME")]
+        repo: Option<RepoName>,
+    },
+    /// Rate a job's outcome; `gang seats` shows the ratings of each seat's work
     Rate {
         #[command(flatten)]
         job: Which,
@@ -101,7 +115,7 @@ pub enum Job {
         #[arg(value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
         rating: u8,
     },
-    /// Keep a job's tasks as a playbook, which is a plan file, and print its path
+    /// Keep a job's terms and tasks for `gang goal --playbook`, and print the file's path
     Save {
         #[command(flatten)]
         job: Which,
@@ -153,6 +167,10 @@ impl Job {
             }
             Self::Adopt { job, release: true } => job.open(shell)?.release(),
             Self::Adopt { job, .. } => job.open(shell)?.adopt(),
+            Self::FollowUp { job, text, repo } => {
+                let (docket, text) = (job.open(shell)?, console::body(text)?);
+                launch(shell, |_, warnings| docket.follow_up(&text, repo.as_ref(), warnings))
+            }
             Self::Rate { job, rating } => job.open(shell)?.rate(rating),
             Self::Save { job, name } => {
                 let path = job.open(shell)?.save(&name)?;

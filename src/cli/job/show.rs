@@ -81,10 +81,16 @@ fn print(job: &JobView, out: &mut Console) -> Result<()> {
     let steers =
         job.steers.iter().map(|it| format!("constraint {}: {}", it.id, excerpt(&it.text, 200)));
     let digest = job.digest.iter().map(|digest| format!("digest {digest}"));
-    let facts: Vec<_> = steers.chain(job.repos.iter().flat_map(describe)).chain(digest).collect();
+    let spent: u32 = job.seats.values().map(|effort| effort.turns).sum();
+    let budget = job.budget.map(|budget| format!("{spent} of {budget} prompt(s) spent"));
+    let ailments =
+        job.ailments.iter().map(|(seat, ailment)| format!("the seat {seat} is {ailment}"));
+    let facts = budget.into_iter().chain(ailments).chain(steers);
+    let facts: Vec<_> = facts.chain(job.repos.iter().flat_map(describe)).chain(digest).collect();
     if !facts.is_empty() {
         out.prose(format_args!("\n{}", facts.join("\n")))?;
     }
+    job.outcome().iter().try_for_each(|part| out.prose(format_args!("\n{part}")))?;
     job.concerns.iter().try_for_each(|concern| out.prose(format_args!("\n{concern}")))
 }
 

@@ -52,18 +52,18 @@ impl Tools {
 
     #[tool(description = "The agents and what each is doing.", annotations(read_only_hint = true))]
     async fn roster(&self) -> CallToolResult {
-        self.call(|team, _| Ok(team.roster(ROWS)?.to_json("agents"))).await
+        self.survey(|team| Ok(team.roster(ROWS)?.to_json("agents"))).await
     }
 
     #[tool(description = "An agent's state, or your own.", annotations(read_only_hint = true))]
     async fn status(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.call(|team, _| Ok(json!(team.status(team.subject(optional(args.name)?.as_ref())?)?)))
+        self.survey(|team| Ok(json!(team.status(team.subject(optional(args.name)?.as_ref())?)?)))
             .await
     }
 
     #[tool(description = "An agent's pane as text.", annotations(read_only_hint = true))]
     async fn capture(&self, Parameters(args): Parameters<Capture>) -> CallToolResult {
-        self.call(move |team, _| {
+        self.survey(move |team| {
             let agent = team.subject(optional(args.name)?.as_ref())?;
             Ok(team.capture(&agent, args.lines)?.into())
         })
@@ -75,13 +75,13 @@ impl Tools {
         annotations(read_only_hint = true)
     )]
     async fn context(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.call(|team, _| Ok(json!(team.context(team.subject(optional(args.name)?.as_ref())?)?)))
+        self.survey(|team| Ok(json!(team.context(team.subject(optional(args.name)?.as_ref())?)?)))
             .await
     }
 
     #[tool(description = "A provider's usage limits and pace.", annotations(read_only_hint = true))]
     async fn limits(&self, Parameters(args): Parameters<Limits>) -> CallToolResult {
-        self.call(|team, _| {
+        self.survey(|team| {
             let allowance = match (optional(args.name)?, optional(args.collar)?) {
                 (name, None) => team.limits(team.subject(name.as_ref())?)?,
                 (None, Some(collar)) => team::query_limits(team.settings, &collar)?,

@@ -55,10 +55,8 @@ impl Tools {
 
     #[tool(description = "Waiting mail, and why it waits.", annotations(read_only_hint = true))]
     async fn queue(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.call(|team, _| {
-            Ok(team.queue(optional(args.name)?.as_ref(), ROWS)?.to_json("messages"))
-        })
-        .await
+        self.survey(|team| Ok(team.queue(optional(args.name)?.as_ref(), ROWS)?.to_json("messages")))
+            .await
     }
 }
 

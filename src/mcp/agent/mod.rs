@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::model::agent::Agent;
 use crate::os::Environment;
 use crate::team::Team;
+use crate::work::refuse_blind;
 
 const ROWS: usize = 100;
 
@@ -62,6 +63,14 @@ impl Tools {
             tool(team, caller.agent().ok_or_else(refused)?)
         });
         present(called.await.map_err(|error| error.to_string()))
+    }
+
+    /// For a tool that could tell a council's judge who is behind a candidate.
+    async fn survey(
+        &self,
+        tool: impl FnOnce(&Team) -> Result<Value> + Send + 'static,
+    ) -> CallToolResult {
+        self.call(|team, caller| refuse_blind(caller).and_then(|()| tool(team))).await
     }
 }
 

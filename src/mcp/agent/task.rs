@@ -1,5 +1,7 @@
 //! The tools of a job's worker: one for each `gang task` command.
 
+use std::path::PathBuf;
+
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::CallToolResult;
 use rmcp::schemars::{self, JsonSchema};
@@ -9,6 +11,7 @@ use serde::Deserialize;
 use super::{Tools, optional};
 use crate::error::Result;
 use crate::model::body::Body;
+use crate::model::job::council;
 use crate::model::job::engine::Report;
 use crate::work::{Assignment, WaitFor};
 
@@ -20,6 +23,32 @@ struct Done {
     /// For a review only: each fault that should stop the change from landing.
     #[serde(default)]
     findings: Vec<String>,
+    /// For a council's question only: the file in your directory that holds your answer.
+    answer: Option<PathBuf>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Plan {
+    /// A JSON or CUE file of tasks, in your directory.
+    file: PathBuf,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Vote {
+    /// The candidates' letters, best first, such as B,A,C.
+    rank: String,
+    reason: Option<String>,
+    /// For a judge: each fault, as "B: TEXT".
+    #[serde(default)]
+    defects: Vec<String>,
+    /// For a chair: the numbers of the defects that the winner's author must put right.
+    #[serde(default)]
+    fix: Vec<usize>,
+    /// For a chair: each defect that needs no change, as "NUMBER: WHY".
+    #[serde(default)]
+    close: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -55,10 +84,32 @@ struct Wait {
 impl Tools {
     #[tool(description = "Hand in your job's task. gang commits and checks it.")]
     async fn task_done(&self, Parameters(args): Parameters<Done>) -> CallToolResult {
+        self.call(move |team, caller| {
+            let (Done { summary, findings, answer }, task) =
+                (args, Assignment::of(team.settings, Some(caller))?);
+            let done = Report::Done { summary: any_text(summary)?, findings: texts(&findings)? };
+            let answer = answer.filter(|file| !file.as_os_str().is_empty());
+            Ok(answer.map_or_else(|| task.report(done), |file| task.answer(&file))?.into())
+        })
+        .await
+    }
+
+    #[tool(description = "As an architect, hand in your plan.")]
+    async fn task_plan(&self, Parameters(args): Parameters<Plan>) -> CallToolResult {
+        self.call(move |team, caller| {
+            Ok(Assignment::of(team.settings, Some(caller))?.plan(&args.file)?.into())
+        })
+        .await
+    }
+
+    #[tool(
+        description = "As a council's judge, rank the candidates; as its chair, name the winner."
+    )]
+    async fn task_vote(&self, Parameters(args): Parameters<Vote>) -> CallToolResult {
         self.report(move || {
-            let summary = args.summary.filter(|summary| !summary.trim().is_empty());
-            let findings = args.findings.iter().map(|it| text(it)).collect::<Result<_>>()?;
-            Ok(Report::Done { summary: summary.as_deref().map(text).transpose()?, findings })
+            let Vote { rank, reason, defects, fix, close } = args;
+            let (reason, defects, close) = (any_text(reason)?, texts(&defects)?, texts(&close)?);
+            Ok(Report::Vote(council::Vote { rank, reason, defects, fix, close }))
         })
         .await
     }
@@ -114,6 +165,15 @@ impl Tools {
         })
         .await
     }
+}
+
+fn texts(texts: &[String]) -> Result<Vec<String>> {
+    texts.iter().map(|it| text(it)).collect()
+}
+
+/// Models fill a field that they have no use for with nothing.
+fn any_text(given: Option<String>) -> Result<Option<String>> {
+    given.filter(|it| !it.trim().is_empty()).as_deref().map(text).transpose()
 }
 
 fn text(text: &str) -> Result<String> {

@@ -12,7 +12,7 @@ impl Job {
         // Such an agent raises an alert of its own.
         let is_agents = |task: &Task| {
             matches!(task.run.phase, Phase::Orphaned(_))
-                || matches!(task.run.trouble, Some(Trouble::Dialog(_)))
+                || matches!(task.run.trouble, Some(Trouble::Dialog(_) | Trouble::Seat(_)))
         };
         let (known, delegated) = (earlier.concerns(), self.coordinator.agent().is_some());
         let trouble = |concern: &Concern| {
@@ -20,9 +20,10 @@ impl Job {
             match (concern.urgency, task) {
                 _ if known.contains(concern) || task.is_some_and(is_agents) => None,
                 // Only the operator can land work or approve a command.
-                (Urgency::News, None) if self.state() == JobState::Ready => {
-                    Some(alert::Trouble::Ready)
-                }
+                (Urgency::News, None) if self.state() == JobState::Ready => match self.answer() {
+                    Some(_) => (!delegated).then_some(alert::Trouble::Answered),
+                    None => Some(alert::Trouble::Ready),
+                },
                 (Urgency::Needed, None) => Some(alert::Trouble::Blocked),
                 _ if delegated => None,
                 (Urgency::Needed, Some(_)) => Some(alert::Trouble::Blocked),

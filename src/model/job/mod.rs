@@ -1,21 +1,29 @@
 //! The record of one job: a graph of tasks over some repositories, and how far each has come.
 
 mod alerts;
+mod budget;
+pub mod contract;
+pub mod council;
 pub mod engine;
 pub mod entry;
 pub mod intent;
 pub mod owns;
 pub mod plan;
+mod scoreboard;
+mod seat;
 mod standing;
 mod task;
 pub mod wake;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+pub use self::budget::Effort;
+use self::contract::Contract;
+pub use self::scoreboard::Scoreboard;
+pub use self::seat::{Ailment, Outage, Role, Seat};
 pub use self::standing::{Concern, JobState, Urgency};
 pub use self::task::*;
 use super::event::{Actor, FileRef};
@@ -60,6 +68,18 @@ pub struct Charter {
     pub probes: BTreeMap<String, String>,
     /// What to ask a reviewer, by the name of the axis.
     pub axes: BTreeMap<TaskName, String>,
+    /// Present for a goal or a council.
+    pub contract: Option<Contract>,
+}
+
+impl Charter {
+    pub fn has_chair(&self) -> bool {
+        self.contract.as_ref().is_some_and(|contract| contract.chair)
+    }
+
+    pub fn takes_answers(&self) -> bool {
+        self.contract.as_ref().is_some_and(|contract| contract.answer)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +94,11 @@ pub struct Issue {
 pub struct Policy {
     /// For tasks that name none.
     pub seat: Seat,
+    /// Those among which gang may choose. With none, each task keeps the seat that it was given.
+    pub seats: Vec<Seat>,
+    pub roles: BTreeMap<Role, Seat>,
+    /// The prompts that gang may submit before it asks for more.
+    pub budget: Option<u32>,
     pub max_parallel: usize,
     pub stall_after: std::time::Duration,
     pub check_timeout: std::time::Duration,
@@ -114,7 +139,14 @@ pub struct Progress {
     /// How many runners have taken the job up.
     pub runs: u32,
     pub drained: bool,
+    /// How often the budget has been renewed.
+    pub grants: u32,
+    /// What is known against each seat, by its name.
+    pub ailments: BTreeMap<String, Ailment>,
     pub steers: Vec<Steer>,
+    pub follow_ups: Vec<String>,
+    /// The repositories whose owners have been sent a review's findings.
+    pub relayed: BTreeSet<RepoId>,
     /// Commands that an agent proposed. No check runs until the operator has approved them.
     pub unapproved: Vec<String>,
     /// The keys of the present concerns, of which the coordinator has been told.
@@ -139,6 +171,8 @@ pub struct Steer {
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Landed,
+    /// It had an answer, and so nothing to land, when it was cleaned.
+    Answered,
     Cancelled,
 }
 
@@ -318,14 +352,15 @@ impl Job {
         self.progress.steers.iter().filter(|steer| !steer.revoked)
     }
 
-    /// Prompts submitted and time worked, for each seat.
-    pub fn effort(&self) -> BTreeMap<String, (u32, TimeDelta)> {
-        let mut seats = BTreeMap::<_, (u32, TimeDelta)>::new();
-        for task in self.tasks.iter().filter(|task| task.run.prompts > 0) {
-            let (prompts, time) = seats.entry(task.seat.to_string()).or_default();
-            *prompts += task.run.prompts;
-            *time += TimeDelta::milliseconds(task.run.worked_ms);
-        }
-        seats
+    /// The winning answer, if that is the job's result.
+    pub fn answer(&self) -> Option<&FileRef> {
+        let run = &self.tasks[self.winner()?].run;
+        run.answer.as_ref().filter(|_| run.phase == Phase::Done)
+    }
+
+    /// Whether another candidate than this one can still win.
+    fn has_rival(&self, id: TaskId) -> bool {
+        let is_in = |other: TaskId| !matches!(self.tasks[other].run.phase, Phase::Failed(_));
+        self.candidates().any(|other| other != id && is_in(other))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::owns::Owned;
-use super::{Job, Run, Seat, Task, TaskId, TaskKind};
+use super::{Job, Policy, Run, Seat, Task, TaskId, TaskKind};
 use crate::model::id::{CollarName, TaskName};
 use crate::model::text::{closest, option_value};
 
@@ -130,6 +130,14 @@ impl<'a> Reader<'a> {
         let owns = owns.filter_map(|owned| self.keep(owned)).collect();
         let (after, contracts) = (self.ids(&sketch.after), self.ids(&sketch.contracts));
         let seat = self.keep(seat(sketch, &self.job.policy.seat));
+        let Policy { seats, .. } = &self.job.policy;
+        let names = || seats.iter().map(Seat::to_string).collect::<Vec<_>>();
+        // An agent's plan may spend only what the operator has offered.
+        if let Some(seat) = seat.as_ref().filter(|_| self.job.tasks.iter().any(is_architect))
+            && !names().contains(&seat.to_string())
+        {
+            self.fault(&format!("its seat {seat} is not one of {}", names().join(", ")));
+        }
         if sketch.brief.len() > MAX_BRIEF {
             self.fault("its brief is larger than 64 KiB; use --attach for long material");
         }
@@ -179,6 +187,10 @@ impl<'a> Reader<'a> {
         }
         found.into_iter().collect()
     }
+}
+
+fn is_architect(task: &Task) -> bool {
+    task.kind == TaskKind::Plan
 }
 
 /// One harness's model means nothing to another.

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Ending, Job, Need, Phase, Repo, Stage, Task, TaskId, TaskState, Trouble};
+use super::{
+    Ending, Job, MAX_RETURNS, Need, Phase, Repo, Stage, Task, TaskId, TaskKind, TaskState, Trouble,
+};
 use crate::error::{Error, Result};
 use crate::model::id::TaskName;
 use crate::model::time::rfc3339;
@@ -63,21 +65,27 @@ impl Job {
     pub fn state(&self) -> JobState {
         let problems = self.problems();
         let has = |urgency| problems.iter().any(|problem| problem.urgency == urgency);
-        let busy = |task: &Task| matches!(task.state(), TaskState::InProgress | TaskState::Waiting);
+        let busy = |task: &Task| match task.state() {
+            TaskState::InProgress => !task.has_mail_held(),
+            TaskState::Waiting => true,
+            // It is not over until its worktree is gone.
+            _ => task.is_stumped() && task.run.checkout.is_some() && task.run.fault.is_none(),
+        };
         let staging = |repo: &Repo| {
             matches!(repo.staging.stage, Stage::Merging | Stage::Checking)
                 && repo.staging.fault.is_none()
         };
         match self.progress.ending {
             Some(Ending::Landed) => JobState::Landed,
+            Some(Ending::Answered) => JobState::Ready,
             Some(Ending::Cancelled) => JobState::Cancelled,
             None if has(Urgency::Needed) => JobState::Attention,
             None if self.tasks.iter().any(busy) || self.repos.iter().any(staging) => {
                 JobState::Running
             }
-            // With nothing running, only a drain can keep a task from its slot.
-            None if (0..self.tasks.len()).any(|id| self.is_startable(id)) => JobState::Paused,
+            None if self.pause().is_some() => JobState::Paused,
             None if has(Urgency::Failure) => JobState::Failed,
+            None if self.answer().is_some() => JobState::Ready,
             None if self.repos.iter().all(|repo| repo.staging.stage == Stage::Passed) => {
                 JobState::Ready
             }
@@ -98,6 +106,12 @@ impl Job {
     /// The digest to approve, or why there is nothing to land.
     pub fn landable(&self) -> Result<String> {
         let (id, state) = (&self.id, self.state());
+        if self.answer().is_some() {
+            return Err(Error::refused(format!(
+                "job {id} ended in an answer, and changed nothing"
+            ))
+            .hint(format!("`gang job show {id}` prints it")));
+        }
         self.digest().filter(|_| state == JobState::Ready).ok_or_else(|| {
             Error::refused(format!("job {id} is not ready to land: its state is {state}"))
                 .hint(format!("`gang job show {id}` says more"))
@@ -113,21 +127,53 @@ impl Job {
 
     pub fn concerns(&self) -> Vec<Concern> {
         let id = &self.id;
-        let news = match (self.state(), self.digest()) {
-            (JobState::Landed | JobState::Cancelled, _) => return Vec::new(),
-            (JobState::Ready, Some(digest)) => Some((
-                "the work is staged and checked".to_owned(),
+        let news = |text: &str, remedy| Some(Concern::new(Urgency::News, text.into(), remedy));
+        let standing = match (self.state(), self.digest()) {
+            _ if self.progress.ending.is_some() => return Vec::new(),
+            (JobState::Ready, Some(digest)) => news(
+                "the work is staged and checked",
                 format!(
                     "`gang job diff {id}`; the operator lands it with `gang job land {id} --approve {digest}`"
                 ),
-            )),
-            (JobState::Paused, _) => {
-                Some(("a drain holds its tasks back".into(), "`gang drain --clear`".into()))
-            }
+            ),
+            (JobState::Ready, None) => news(
+                "the council has its answer",
+                format!(
+                    "`gang job show {id}` prints it, and `gang job clean {id}` puts the job away"
+                ),
+            ),
+            (JobState::Paused, _) => self.pause(),
             _ => None,
         };
-        let news = news.map(|(text, remedy)| Concern::new(Urgency::News, text, remedy));
-        self.problems().into_iter().chain(news).collect()
+        self.problems().into_iter().chain(standing).collect()
+    }
+
+    /// What holds the job back, given that nothing is running.
+    fn pause(&self) -> Option<Concern> {
+        let resume = format!("`gang job resume {}`", self.id);
+        let (text, remedy) = if let Some(task) = self.tasks.iter().find(|task| task.is_stumped())
+            && let Phase::Failed(why) = &task.run.phase
+        {
+            (
+                format!("nothing was started: {why}"),
+                format!("{resume} lets the architect try again"),
+            )
+        } else if self.is_out_of_budget() {
+            let seats = self.effort().into_iter().map(|(seat, it)| format!("\n    {seat}: {it}"));
+            let (spent, seats) = (self.allowance()?, seats.collect::<String>());
+            (
+                format!("its budget of {spent} prompt(s) is spent:{seats}"),
+                format!("{resume} grants {} more", self.policy.budget?),
+            )
+        } else {
+            let seat = &self.tasks[(0..self.tasks.len()).find(|&id| self.is_startable(id))?].seat;
+            let Some(ailment) = self.ailment(seat).filter(|_| !self.progress.drained) else {
+                let (text, remedy) = ("a drain holds its tasks back", "`gang drain --clear`");
+                return Some(Concern::new(Urgency::News, text.into(), remedy.into()));
+            };
+            (format!("the seat {seat} is {ailment}"), format!("wait, or try it now with {resume}"))
+        };
+        Some(Concern::new(Urgency::Needed, text, remedy))
     }
 
     fn problems(&self) -> Vec<Concern> {
@@ -154,11 +200,18 @@ impl Job {
         let (urgency, text, remedy) = match (&run.phase, &run.fault, &run.trouble) {
             _ if run.void => return None,
             (Phase::Done, Some(why), _) => (News, format!("is done, but: {why}"), resume()),
+            (Phase::Failed(_), None, _) if task.is_stumped() => return None,
+            (Phase::Failed(_), None, _) if task.is_contender() && self.has_rival(id) => return None,
             (Phase::Failed(why), ..) | (_, Some(why), _) => {
                 (Failure, format!("failed: {why}"), resume())
             }
             (Phase::Orphaned(why), ..) => (Needed, format!("lost its agent: {why}"), resume()),
             (_, _, Some(Trouble::Dialog(why))) => (Needed, format!("is held up: {why}"), attach()),
+            (_, _, Some(Trouble::Seat(outage))) => (
+                Needed,
+                format!("has stopped: its seat {} is {outage}", task.seat),
+                format!("wait, or try again with {}, which takes a healthy seat if the job has one", resume()),
+            ),
             (_, _, Some(Trouble::Stalled { since })) => (
                 Needed,
                 format!("is stalled, with no progress since {}", rfc3339(*since)),
@@ -176,6 +229,10 @@ impl Job {
                     ),
                 ),
             })?,
+        };
+        let remedy = match task.is_contender() && !task.has_ended() {
+            true => format!("{remedy}; `gang job cancel {job} {name}` goes on without it"),
+            false => remedy,
         };
         Some(Concern { urgency, task: Some(name.clone()), text, remedy })
     }
@@ -195,6 +252,13 @@ impl Job {
             ),
         };
         Some(Concern::new(Urgency::Failure, text, remedy))
+    }
+}
+
+impl Task {
+    /// An architect whose every plan was sent back.
+    fn is_stumped(&self) -> bool {
+        self.kind == TaskKind::Plan && self.run.returns > MAX_RETURNS
     }
 }
 

@@ -1,17 +1,21 @@
 //! One task of a job: what it is, and where it stands.
 
-use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::council::Ballot;
 use super::owns::Owned;
 use super::wake::Wait;
-use super::{CheckRun, RepoId, TaskId};
+use super::{CheckRun, Effort, Outage, RepoId, Role, Seat, TaskId};
+use crate::error::Error;
 use crate::model::event::FileRef;
-use crate::model::id::{CollarName, HitchId, MessageId, ObjectId, TaskName};
+use crate::model::id::{HitchId, MessageId, ObjectId, TaskName};
 use crate::model::time::Time;
 use crate::model::words;
+
+/// How often work or a plan is sent back.
+pub(super) const MAX_RETURNS: u8 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
@@ -36,20 +40,60 @@ pub enum TaskKind {
     Work,
     /// Ends in a verdict on this commit.
     Review { axis: TaskName, commit: ObjectId },
+    /// Ends in a plan, whose tasks join the job.
+    Plan,
+    /// One seat's attempt in a council: work or an answer, which counts only if it wins.
+    Candidate,
+    /// Ends in a ranking of these candidates, which it knows as A, B and so on.
+    Judge { order: Vec<TaskId> },
+    /// Ends in the choice of one of them.
+    Chair { order: Vec<TaskId> },
 }
 
-/// The harness and model that take a task.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Seat {
-    pub collar: CollarName,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-}
+impl TaskKind {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Work => "work",
+            Self::Review { .. } => "review",
+            Self::Plan => "plan",
+            Self::Candidate => "candidate",
+            Self::Judge { .. } => "judge",
+            Self::Chair { .. } => "chair",
+        }
+    }
 
-impl Display for Seat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.collar)?;
-        self.model.iter().try_for_each(|model| write!(f, ":{model}"))
+    pub fn role(&self) -> Role {
+        match self {
+            Self::Work | Self::Candidate => Role::Worker,
+            Self::Review { .. } => Role::Reviewer,
+            Self::Plan => Role::Architect,
+            Self::Judge { .. } => Role::Judge,
+            Self::Chair { .. } => Role::Chair,
+        }
+    }
+
+    pub fn writes_code(&self) -> bool {
+        self.role() == Role::Worker
+    }
+
+    /// The candidates that it is shown, in the order of their labels.
+    pub fn order(&self) -> Option<&[TaskId]> {
+        if let Self::Judge { order } | Self::Chair { order } = self { Some(order) } else { None }
+    }
+
+    /// Whether its worktree is only for reading: it is on no branch, and goes when the task ends.
+    pub fn is_scratch(&self) -> bool {
+        *self == Self::Plan || self.order().is_some()
+    }
+
+    /// For a report that such a task does not end in.
+    pub(super) fn wrong_report(&self) -> Error {
+        Error::refused("your task does not end in that report").hint(match self {
+            Self::Work | Self::Candidate => "make the change, and report `gang task done`",
+            Self::Review { .. } => "report `gang task done`, with any findings",
+            Self::Plan => "report `gang task plan FILE`",
+            Self::Judge { .. } | Self::Chair { .. } => "report `gang task vote`",
+        })
     }
 }
 
@@ -91,11 +135,18 @@ pub struct Run {
     pub accepted: Option<Accepted>,
     pub results: Vec<CheckRun>,
 
+    /// It has handed in a change or an answer, whatever became of that.
+    pub authored: bool,
+    pub answer: Option<FileRef>,
+    pub ballot: Option<Ballot>,
+    pub won: bool,
+
     /// It has ended, and its worker may finish its turn before the transcript is kept.
     pub winding_down: bool,
     pub transcript: Option<FileRef>,
-    pub prompts: u32,
-    pub worked_ms: i64,
+    pub effort: Effort,
+    /// The seats that it has been moved from, and what each had spent on it.
+    pub former: Vec<(Seat, Effort)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,6 +238,7 @@ pub struct Conversation {
 pub enum Trouble {
     Stalled { since: Time },
     Dialog(String),
+    Seat(Outage),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -243,7 +295,42 @@ impl Task {
 
     /// Whether its commit is part of the job's result.
     pub fn contributes(&self) -> bool {
-        self.kind == TaskKind::Work && !self.run.void
+        self.is_author() && self.run.answer.is_none()
+    }
+
+    /// Whether its commit or its answer is.
+    pub fn is_author(&self) -> bool {
+        (self.kind == TaskKind::Work || self.run.won) && !self.run.void
+    }
+
+    /// A candidate that has not won.
+    pub fn is_contender(&self) -> bool {
+        self.kind == TaskKind::Candidate && !self.run.won
+    }
+
+    pub fn is_passing(&self) -> bool {
+        self.run.won || self.is_contender() && self.run.phase == Phase::Done
+    }
+
+    /// Whether it is a candidate that can win, or votes on those.
+    pub(super) fn has_say(&self) -> bool {
+        self.is_passing() || self.kind.order().is_some()
+    }
+
+    /// Each seat that has had it, and what it spent.
+    pub fn stints(&self) -> impl Iterator<Item = (&Seat, Effort)> {
+        let former = self.run.former.iter().map(|(seat, effort)| (seat, *effort));
+        former.chain([(&self.seat, self.run.effort)])
+    }
+
+    pub fn was_begun(&self) -> bool {
+        self.stints().any(|(_, effort)| effort.turns > 0)
+    }
+
+    /// Its worker has a letter coming that has not been counted as a prompt.
+    pub fn has_mail_held(&self) -> bool {
+        let is_held = |letter: &Letter| letter.message.is_none();
+        self.run.phase == Phase::Working && self.run.letters.iter().any(is_held)
     }
 
     /// The question that is open now.

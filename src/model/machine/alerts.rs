@@ -52,7 +52,7 @@ impl Machine<'_> {
             Trouble::Blocked => !self.agent.verdict.basis.is_dialog(),
             // With a known reset, a wake follows.
             Trouble::Capped => !self.agent.gauges.capped,
-            Trouble::Failed | Trouble::Stalled | Trouble::Ready => false,
+            Trouble::Failed | Trouble::Stalled | Trouble::Ready | Trouble::Answered => false,
         }
     }
 

@@ -1,9 +1,10 @@
 //! Reading and checking what a dispatch names: its plan, repositories, intent and attachments.
 
-use super::{Dispatch, Faults};
+use super::{Dispatch, Faults, Route};
 use crate::error::{Error, Result};
 use crate::model::body::Body;
 use crate::model::id::RepoName;
+use crate::model::job::contract::{Contract, Profile};
 use crate::model::job::plan::{Plan, Sketch};
 use crate::model::job::{Issue, Repo, Staging, intent};
 use crate::store::{At, open_regular, read_text};
@@ -18,13 +19,13 @@ use std::path::Path;
 const MAX_ATTACHMENT: u64 = 64 << 20;
 
 impl Dispatch {
-    /// The tasks, unless their file is unreadable, and the repositories that they are in.
-    pub(super) fn plan(
+    /// The repositories that the job may work in.
+    pub(super) fn repo_names(
         &self,
         project: &Project,
         here: Option<RepoName>,
         faults: &mut Faults,
-    ) -> (Option<Plan>, Vec<RepoName>) {
+    ) -> Vec<RepoName> {
         let known = &project.definition.repos;
         let find = |name: &String| {
             known.keys().find(|known| known.as_str() == name.trim()).cloned().ok_or_else(|| {
@@ -34,19 +35,30 @@ impl Dispatch {
             })
         };
         let whole = self.plan.is_some() || !self.deps.is_empty();
-        let mut names: IndexSet<_> = match here {
+        let names: IndexSet<_> = match here {
             _ if !self.repos.is_empty() => {
                 self.repos.iter().filter_map(|name| faults.keep(find(name))).collect()
             }
             Some(here) if !whole => [here].into(),
             _ => known.keys().cloned().collect(),
         };
+        names.into_iter().collect()
+    }
+
+    /// The tasks, if they are known by now. The repositories are cut down to theirs.
+    pub(super) fn plan(
+        &self,
+        route: Option<&Route>,
+        names: &mut Vec<RepoName>,
+        faults: &mut Faults,
+    ) -> Option<Plan> {
         let task = |name: &RepoName| {
             (name.to_string(), Sketch { repo: Some(name.to_string()), ..Sketch::default() })
         };
-        let mut plan = match &self.plan {
-            Some(file) => faults.keep(playbook::read(file)),
-            None => (!names.is_empty()).then(|| Plan { tasks: names.iter().map(task).collect() }),
+        let mut plan = match (&self.plan, route) {
+            (Some(file), _) => faults.keep(playbook::read(file)),
+            (_, Some(route)) if route.contract.profile != Profile::Focused => route.plan.clone(),
+            _ => (!names.is_empty()).then(|| Plan { tasks: names.iter().map(task).collect() }),
         };
         if let Some(plan) = &mut plan {
             faults.0.extend(plan.order(&self.deps.join(",")));
@@ -54,12 +66,16 @@ impl Dispatch {
                 names.iter().find(|name| sketch.repo.as_deref() == Some(name.as_str()))
             });
             // Otherwise the plan's own faults will list all that there is to choose from.
-            names = used.map(Option::<&RepoName>::cloned).collect::<Option<_>>().unwrap_or(names);
+            if let Some(used) =
+                used.map(Option::<&RepoName>::cloned).collect::<Option<IndexSet<_>>>()
+            {
+                *names = used.into_iter().collect();
+            }
         }
-        (plan, names.into_iter().collect())
+        plan
     }
 
-    pub(super) fn repo(&self, name: &RepoName, source: &Source) -> Result<Repo> {
+    pub(super) fn repo(&self, name: &RepoName, source: &Source, checks: &[String]) -> Result<Repo> {
         let git = source.git()?;
         let fault = |fault: String| Error::refused(format!("repo {name}: {fault}"));
         let base = match &self.branch {
@@ -78,7 +94,7 @@ impl Dispatch {
         if let Some(path) = source.copy.iter().find(|path| !git.dir.join(path).is_file()) {
             return Err(fault(format!("`{path}` in `copy` is not a file")));
         }
-        let checks: Vec<_> = source.checks.iter().chain(&self.checks).cloned().collect();
+        let checks: Vec<_> = source.checks.iter().chain(checks).cloned().collect();
         if checks.iter().any(|check| check.trim().is_empty()) {
             return Err(Error::refused("a check is empty, and would pass whatever was written"));
         }
@@ -103,10 +119,13 @@ impl Dispatch {
     pub(super) fn intent(
         &self,
         project: &Project,
+        contract: Option<&Contract>,
         first: Option<&Repo>,
         warnings: &mut Vec<String>,
     ) -> Result<(String, Option<Issue>)> {
-        let mut objective = Vec::from_iter(self.objective.iter().map(|it| it.as_str().to_owned()));
+        let agreed = contract.map(|contract| Body::new(&contract.objective())).transpose()?;
+        let objective = agreed.as_ref().or(self.objective.as_ref());
+        let mut objective = Vec::from_iter(objective.map(|it| it.as_str().to_owned()));
         let mut issue = None;
         if let Some((number, repo)) = self.issue.zip(first) {
             let found = GitHub(&repo.path).issue(number)?;

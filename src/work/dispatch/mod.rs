@@ -1,6 +1,8 @@
 //! Making a job. Everything is checked, and every fault reported, before anything exists.
 
+mod goal;
 mod inputs;
+mod sequel;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -9,18 +11,23 @@ use std::time::Duration;
 use chrono::Utc;
 use indexmap::IndexSet;
 
-use super::Docket;
+pub use self::goal::Goal;
+use self::goal::Route;
 use super::project::Project;
+use super::{Docket, seats};
 use crate::error::{Error, Result};
 use crate::model::body::Body;
 use crate::model::id::{AgentName, JobId, ProjectName, RepoName, TaskName, Token};
+use crate::model::job::contract::Profile;
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{
-    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Task, intent,
+    Ailment, Charter, Coordinator, Issue, Job, Outage, Policy, Progress, Repo, Seat, Task, intent,
 };
 use crate::model::text::sha256;
 use crate::team::{self, Caller, Hitch, Settings, Team};
 
+const DRAINED: &str = "a drain refuses new workers; `gang drain --clear` ends it";
+const MAX_PARALLEL: usize = 4;
 const AXES: [(&str, &str); 3] = [
     ("standards", "Does the change keep to this repository's conventions, and is it sound code?"),
     ("spec", "Does the change do all that the intent asks, and nothing that it rules out?"),
@@ -40,10 +47,12 @@ pub struct Dispatch {
     pub stage: Option<String>,
     pub attachments: Vec<PathBuf>,
     pub seat: Seat,
-    pub max_parallel: usize,
+    pub max_parallel: Option<usize>,
+    pub budget: Option<u32>,
     pub stall_after: Duration,
     pub check_timeout: Duration,
     pub review: bool,
+    pub goal: Option<Goal>,
 }
 
 #[derive(Default)]
@@ -67,49 +76,75 @@ impl Faults {
     }
 }
 
+/// A job that does not exist yet.
+struct Draft {
+    job: Job,
+    /// None if an architect or a council is to come first.
+    tasks: Vec<Task>,
+    intent: String,
+    files: Vec<Vec<u8>>,
+    proposed: Vec<String>,
+    ailments: BTreeMap<Seat, Ailment>,
+}
+
 /// Stores the job. It goes no further until it is given a runner.
 pub fn dispatch(settings: &Settings, ask: &Dispatch, warnings: &mut Vec<String>) -> Result<Docket> {
     let caller = Caller::of(settings)?;
-    let (project, here) = Project::select(settings, ask.project.as_ref())?;
-    let mut faults = Faults::default();
-    if settings.root.drain()?.covers(project.name.as_str()) {
-        faults.0.insert("a drain refuses new workers; `gang drain --clear` ends it".into());
-    }
-    let (plan, names) = ask.plan(&project, here, &mut faults);
-    let sources = || names.iter().map(|name| (name, &project.definition.repos[name]));
-    let repos: Vec<_> =
-        sources().filter_map(|(name, source)| faults.keep(ask.repo(name, source))).collect();
-    if repos.iter().map(|repo| &repo.path).collect::<BTreeSet<_>>().len() < repos.len() {
-        faults.0.insert("two of the repos have the same path".into());
-    }
-    let (intent, issue) = faults.keep(ask.intent(&project, repos.first(), warnings)).unzip();
-    let intent = intent.unwrap_or_default();
-    let files = ask.attachments(&mut faults);
+    ask.draft(settings, &caller, warnings)?.0.store(settings, &caller)
+}
 
-    let charter = ask.charter(&project, &intent, issue.flatten(), &files);
-    let job = ask.job(settings, &caller, &project, charter, repos);
-    let names: Vec<_> = names.iter().map(RepoName::as_str).collect();
-    let tasks = plan.map(|plan| plan.resolve(&job, &names)).transpose();
-    let tasks = tasks.map_err(|found| faults.0.extend(found)).ok().flatten().unwrap_or_default();
-    for seat in ask.seats(&tasks) {
-        faults.keep(vet(settings, seat, warnings));
-    }
-    faults.refuse()?;
+/// Checks a goal as a dispatch would, and returns its contract and route.
+pub fn preview(settings: &Settings, ask: &Dispatch, warnings: &mut Vec<String>) -> Result<String> {
+    let (draft, route) = ask.draft(settings, &Caller::of(settings)?, warnings)?;
+    route.map_or(Ok(String::new()), |route| route.preview(&draft.job))
+}
 
-    let docket = Docket::of(settings, &job)?;
-    docket.dir.create()?;
-    let intent = docket.dir.keep(intent.as_bytes())?;
-    files.values().try_for_each(|bytes| docket.dir.keep(bytes).map(drop))?;
-    let by_agent = caller.agent().is_some() || team::is_agent(settings);
-    let proposed = if by_agent { ask.proposed(&project, &tasks) } else { Vec::new() };
-    docket.advance(job, Some(caller.actor()), |engine| {
-        let entry = Entry::new(EntryKind::Dispatched).text(&engine.job.charter.title).file(intent);
-        engine.log_command(entry);
-        engine.propose(proposed);
-        engine.add(tasks);
-        Ok(())
-    })?;
-    Ok(docket)
+impl Draft {
+    /// A seat that cannot work is a fault only where no other could take its place.
+    fn vet(&mut self, settings: &Settings, faults: &mut Faults, warnings: &mut Vec<String>) {
+        let Policy { seat, seats, roles, review, .. } = &self.job.policy;
+        // The default seat need not be installed if nobody will take it.
+        let default = (*review || self.tasks.is_empty()).then_some(seat);
+        let named = self.tasks.iter().map(|task| &task.seat).chain(default);
+        let all: BTreeSet<_> = named.chain(seats).chain(roles.values()).collect();
+        if !seats.is_empty() {
+            let ailments = seats::ailments(settings, all.iter().copied());
+            self.ailments = faults.keep(ailments).unwrap_or_default();
+        }
+        let is_missing =
+            |seat| self.ailments.get(seat).is_some_and(|it| it.outage == Outage::Missing);
+        for seat in all {
+            if !is_missing(seat) || seats.iter().all(is_missing) {
+                faults.keep(vet(settings, seat, warnings));
+            }
+        }
+        let warning = |(seat, ailment): (&Seat, &Ailment)| {
+            format!("the seat {seat} is {}, so its work goes to another or waits", ailment.outage)
+        };
+        warnings.extend(self.ailments.iter().map(warning));
+    }
+
+    fn store(self, settings: &Settings, caller: &Caller) -> Result<Docket> {
+        let Self { job, tasks, intent, files, proposed, ailments } = self;
+        let docket = Docket::of(settings, &job)?;
+        docket.dir.create()?;
+        let intent = docket.dir.keep(intent.as_bytes())?;
+        files.iter().try_for_each(|bytes| docket.dir.keep(bytes).map(drop))?;
+        docket.advance(job, Some(caller.actor()), |engine| {
+            let charter = &engine.job.charter;
+            let profile = charter.contract.as_ref().map(|contract| contract.profile);
+            engine.log_command(Entry::new(EntryKind::Dispatched).text(&charter.title).file(intent));
+            engine.propose(proposed);
+            ailments.into_iter().for_each(|(seat, ailment)| engine.afflict(&seat, ailment));
+            match profile {
+                _ if !tasks.is_empty() => engine.add(tasks),
+                Some(Profile::Council) => engine.convene(),
+                _ => engine.engage_architect(),
+            }
+            Ok(())
+        })?;
+        Ok(docket)
+    }
 }
 
 fn vet(settings: &Settings, seat: &Seat, warnings: &mut Vec<String>) -> Result<()> {
@@ -119,6 +154,51 @@ fn vet(settings: &Settings, seat: &Seat, warnings: &mut Vec<String>) -> Result<(
 }
 
 impl Dispatch {
+    fn draft(
+        &self,
+        settings: &Settings,
+        caller: &Caller,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Draft, Option<Route>)> {
+        let (project, here) = Project::select(settings, self.project.as_ref())?;
+        let mut faults = Faults::default();
+        if settings.root.drain()?.covers(project.name.as_str()) {
+            faults.0.insert(DRAINED.into());
+        }
+        let mut names = self.repo_names(&project, here, &mut faults);
+        let route = self.goal.as_ref().map(|goal| goal.route(settings, self, names.len()));
+        let mut route = route.transpose()?;
+        let plan = self.plan(route.as_ref(), &mut names, &mut faults);
+        let contract = route.as_ref().map(|route| &route.contract);
+        let checks = contract.map_or(&self.checks, |contract| &contract.checks).clone();
+        let repo = |name| faults.keep(self.repo(name, &project.definition.repos[name], &checks));
+        let repos: Vec<_> = names.iter().filter_map(repo).collect();
+        if repos.iter().map(|repo| &repo.path).collect::<BTreeSet<_>>().len() < repos.len() {
+            faults.0.insert("two of the repos have the same path".into());
+        }
+        let intent = self.intent(&project, contract, repos.first(), warnings);
+        let (intent, issue) = faults.keep(intent).unwrap_or_default();
+        let files = self.attachments(&mut faults);
+
+        let charter = self.charter(&project, &intent, issue, &files);
+        let mut job = self.job(settings, caller, &project, charter, repos);
+        if let Some(route) = &mut route {
+            route.staff(settings, &project, &mut job, &mut faults)?;
+            let room = MAX_PARALLEL.max(job.policy.seats.len());
+            job.policy.max_parallel = self.max_parallel.unwrap_or(room);
+        }
+        let names: Vec<_> = names.iter().map(RepoName::as_str).collect();
+        let tasks = plan.map(|plan| plan.resolve(&job, &names)).transpose();
+        let tasks =
+            tasks.map_err(|found| faults.0.extend(found)).ok().flatten().unwrap_or_default();
+        let by_agent = caller.agent().is_some() || team::is_agent(settings);
+        let proposed = if by_agent { proposed(&project, &checks, &tasks) } else { Vec::new() };
+        let (files, ailments) = (files.into_values().collect(), BTreeMap::new());
+        let mut draft = Draft { job, tasks, intent, files, proposed, ailments };
+        draft.vet(settings, &mut faults, warnings);
+        faults.refuse().map(|()| (draft, route))
+    }
+
     fn charter(
         &self,
         project: &Project,
@@ -137,6 +217,7 @@ impl Dispatch {
             attachments: files.iter().map(|(name, bytes)| (name.clone(), sha256(bytes))).collect(),
             probes: project.definition.probes.clone(),
             axes: axes.into_iter().chain(project.definition.axes.clone()).collect(),
+            contract: None,
         }
     }
 
@@ -148,7 +229,9 @@ impl Dispatch {
         charter: Charter,
         repos: Vec<Repo>,
     ) -> Job {
-        let Self { max_parallel, stall_after, check_timeout, review, .. } = *self;
+        let Self { budget, stall_after, check_timeout, review, .. } = *self;
+        let max_parallel = self.max_parallel.unwrap_or(MAX_PARALLEL);
+        let (seats, roles) = Default::default();
         let (seat, unconfined) = (self.seat.clone(), project.definition.unconfined);
         Job {
             id: JobId::random(),
@@ -156,25 +239,28 @@ impl Dispatch {
             team: settings.team.clone(),
             created_at: Utc::now(),
             charter,
-            policy: Policy { seat, max_parallel, stall_after, check_timeout, unconfined, review },
+            policy: Policy {
+                seat,
+                seats,
+                roles,
+                budget,
+                max_parallel,
+                stall_after,
+                check_timeout,
+                unconfined,
+                review,
+            },
             repos,
             tasks: Vec::new(),
             coordinator: Coordinator::from(caller.actor()),
             progress: Progress::default(),
         }
     }
+}
 
-    /// The default seat need not be installed if nobody will take it.
-    fn seats<'a>(&'a self, tasks: &'a [Task]) -> BTreeSet<&'a Seat> {
-        let default = (self.review || self.plan.is_none()).then_some(&self.seat);
-        tasks.iter().map(|task| &task.seat).chain(default).collect()
-    }
-
-    /// The checks that the operator did not write into the project.
-    fn proposed(&self, project: &Project, tasks: &[Task]) -> Vec<String> {
-        let asked = self.checks.iter().chain(tasks.iter().flat_map(|task| &task.checks));
-        let repos = &project.definition.repos;
-        let novel = asked.filter(|check| !repos.values().any(|repo| repo.checks.contains(check)));
-        novel.cloned().collect::<IndexSet<_>>().into_iter().collect()
-    }
+/// The checks that the operator did not write into the project.
+fn proposed(project: &Project, checks: &[String], tasks: &[Task]) -> Vec<String> {
+    let asked = checks.iter().chain(tasks.iter().flat_map(|task| &task.checks));
+    let repos = &project.definition.repos;
+    asked.filter(|check| !repos.values().any(|repo| repo.checks.contains(check))).cloned().collect()
 }

@@ -53,6 +53,12 @@ impl<'a> Call<'a> {
         self
     }
 
+    /// Has it use another index than the checkout's own.
+    pub(super) fn index(mut self, file: &Path) -> Self {
+        self.command.env("GIT_INDEX_FILE", file);
+        self
+    }
+
     pub(super) fn input(self, input: &'a [u8]) -> Self {
         Self { input, ..self }
     }

@@ -6,14 +6,14 @@ mod remote;
 mod target;
 mod worktree;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use self::call::LOCATING;
 pub use self::merge::Merge;
 pub use self::worktree::Worktree;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::model::id::ObjectId;
 
 #[derive(Clone)]
@@ -150,6 +150,16 @@ impl Git {
             "diff-tree -r -M --patch --no-ext-diff --no-textconv --ignore-submodules=none";
         let patch = self.call(DIFF).args([from.as_str(), to.as_str()]).bytes()?;
         Ok(String::from_utf8_lossy(&patch).into_owned())
+    }
+
+    /// Writes the commit's files, and nothing else, in a new directory. `git archive` would let the
+    /// commit hide some of them, and write its author's name in others.
+    pub fn export(&self, commit: &ObjectId, dir: &Path) -> Result<()> {
+        let scratch = tempfile::tempdir().context("make a temporary directory")?;
+        let (index, mut prefix) = (scratch.path().join("index"), OsString::from("--prefix="));
+        prefix.push(dir.join(""));
+        self.call("read-tree --no-sparse-checkout").arg(commit.as_str()).index(&index).run()?;
+        self.call("checkout-index --all").arg(prefix).index(&index).run()
     }
 
     pub fn stat(&self, from: &ObjectId, to: &ObjectId) -> Result<String> {

@@ -10,19 +10,25 @@ use crate::model::agent::Agent;
 use crate::model::body::Body;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::job::engine::Seen;
-use crate::model::job::{Coordinator, Presence, Seat, TaskId, TaskKind};
+use crate::model::job::{Coordinator, Presence, Seat, TaskId};
 use crate::model::machine::Notice;
 use crate::model::mail::{Office, Receipt};
 use crate::store::At;
 use crate::team::{Hitch, Hitched, Team};
 use crate::work::agents::{Look, refresh, seen};
-use crate::work::briefing;
+use crate::work::git::Git;
+use crate::work::{briefing, seats};
 
 /// How long a worker whose task has ended may take over its last words.
 const LAST_TURN: Duration = Duration::from_secs(20);
 
 impl Errand<'_> {
     pub fn start(&self, id: TaskId) -> Result<Finding> {
+        if let Some(ailment) = seats::missing(&self.docket.settings, &self.job.tasks[id].seat)?
+            && !self.job.policy.seats.is_empty()
+        {
+            return finding(move |engine| engine.unseated(id, ailment));
+        }
         let seen = match self.reusable(id)? {
             Some(agent) => seen(&agent),
             // If it has died already, that is for the next look to find.
@@ -89,10 +95,7 @@ impl Errand<'_> {
         self.dismiss(id)?;
         let task = &self.job.tasks[id];
         let Seat { collar, model, effort } = task.seat.clone();
-        let role = match task.kind {
-            TaskKind::Work => "job-worker",
-            TaskKind::Review { .. } => "job-reviewer",
-        };
+        let role = format!("job-{}", task.kind.role());
         let hitch = Hitch {
             collar: Some(collar),
             model,
@@ -158,6 +161,12 @@ impl Errand<'_> {
 
     pub fn release(&self, id: TaskId) -> Result<Finding> {
         self.dismiss(id)?;
+        let task = &self.job.tasks[id];
+        let git = Git::at(&self.job.repos[task.repo].path);
+        let dir = self.docket.worktree_path(self.job, id);
+        if task.kind.is_scratch() && git.has_worktree(&dir)? {
+            git.remove_worktree(&self.docket.settings.root, &dir)?;
+        }
         finding(move |engine| engine.released(id))
     }
 }

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::id::{CollarName, ObjectId};
 use crate::model::job::{Checkout, Conflict, Repo, TaskId, TaskKind};
 use crate::store::At;
-use crate::work::briefing::ATTACHMENTS;
+use crate::work::briefing::{ATTACHMENTS, OTHER_REPOS};
 use crate::work::commands::Bench;
 use crate::work::git::{Git, Merge, Worktree};
 
@@ -24,9 +24,12 @@ impl<'a> Errand<'a> {
     pub fn prepare(&self, id: TaskId) -> Result<Finding> {
         let (job, task) = (self.job, &self.job.tasks[id]);
         let repo = &job.repos[task.repo];
+        if task.kind.is_scratch() {
+            return self.furnish(id);
+        }
         let (start, authors) = match &task.kind {
             TaskKind::Review { commit, .. } => (commit.clone(), job.work_in(task.repo).collect()),
-            TaskKind::Work => match self.combine(repo, &repo.origin, self.newest(id)?)? {
+            _ => match self.combine(repo, &repo.origin, self.newest(id)?)? {
                 Ok(start) => (start, job.foundation(id)),
                 Err((owner, conflict)) => {
                     return finding(move |engine| engine.conflicted(owner, conflict, Some(id)));
@@ -40,6 +43,26 @@ impl<'a> Errand<'a> {
         let worktree = self.create(repo, &dir, Some(&job.branch(id)), first)?;
         if *first != start {
             self.switch(repo, &worktree, &start)?;
+        }
+        self.attach(&dir)?;
+        let checkout = Checkout { git_dir: worktree.git_dir, given: start.clone(), start };
+        finding(move |engine| engine.prepared(id, checkout))
+    }
+
+    /// Makes a directory for reading. It is a worktree only so that the harness trusts it.
+    fn furnish(&self, id: TaskId) -> Result<Finding> {
+        let (job, task) = (self.job, &self.job.tasks[id]);
+        let (repo, dir) = (&job.repos[task.repo], self.docket.worktree_path(job, id));
+        let stores = (&self.docket.settings.root, &self.docket.dir);
+        let start = repo.origin.clone();
+        let worktree = Worktree::create(stores, &Git::at(&repo.path), &dir, None, &start)?;
+        if let Some(order) = task.kind.order() {
+            let place = |name: &str, bytes: &[u8]| place(&dir, name, bytes, 0o600);
+            self.docket.exhibit(job, order, &worktree.git, place)?;
+        }
+        for other in job.repos.iter().filter(|other| other.name != repo.name) {
+            let copy = dir.join(OTHER_REPOS).join(other.name.as_str());
+            Git::at(&other.path).export(&other.origin, &copy)?;
         }
         self.attach(&dir)?;
         let checkout = Checkout { git_dir: worktree.git_dir, given: start.clone(), start };

@@ -1,6 +1,7 @@
 //! The benchmark, which `tests/run --bench [FILTER]` runs on a release build. It prints rows for
 //! `docs/performance.md`. Contestants take turns within each round, so that they share any noise.
 
+mod councils;
 mod harnesses;
 mod scale;
 

@@ -34,7 +34,7 @@ fn report(harness: Harness, verb: &str, field: &str, text: &str) -> String {
 
 impl Job<'_> {
     /// The stand-in model makes one call for each prompt, so the test gives it the next.
-    fn then(&self, task: &str, directive: &str) {
+    pub(super) fn then(&self, task: &str, directive: &str) {
         self.world.mail(&self.worker(task), directive).run().ok();
     }
 }

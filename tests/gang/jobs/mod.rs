@@ -2,13 +2,16 @@
 
 mod checks;
 mod clean;
+mod councils;
 mod crashes;
 mod dispatch;
 mod github;
+mod goals;
 mod harnesses;
 mod land;
 mod operate;
 mod projects;
+mod rivals;
 mod top;
 
 use std::fs;
@@ -18,6 +21,10 @@ use serde_json::{Value, json};
 
 use crate::support::World;
 use crate::support::command::Command;
+
+/// A judge's shell function: the letters of the candidates that hold these words, in that order.
+const RANK: &str =
+    "rank() { for word; do grep -l $word _candidates/?.*; done | cut -c13 | paste -sd, -; }";
 
 /// A task's brief, or an objective, that has its worker add a file and report.
 fn adds(file: &str) -> String {
@@ -87,9 +94,22 @@ impl World {
         self.set_env("GANG_LAUNCH_ARGS", json!({"sim": ["--script", rules]}).to_string());
     }
 
+    /// The same, for a script that is told its `$job`, its `$task` and, as `$seat`, its model.
+    fn by_task(&mut self, script: &str) {
+        let seat = r#"gang status --json 2>&1 | sed -n 's/.*"configured_model":"\([^"]*\).*/\1/p'"#;
+        let names = "task=${PWD##*/}; job=$(basename ${PWD%/*})";
+        self.on_every_prompt(&format!("{RANK}\n{names}; seat=$({seat})\n{script}"));
+    }
+
     #[track_caller]
     fn dispatch<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Job<'_> {
-        let stdout = self.gang(["dispatch"]).args(args).run().ok().stdout;
+        self.start("dispatch", args)
+    }
+
+    /// Runs a command that prints a job's ID.
+    #[track_caller]
+    fn start<'a>(&self, command: &str, args: impl IntoIterator<Item = &'a str>) -> Job<'_> {
+        let stdout = self.gang([command]).args(args).run().ok().stdout;
         assert_eq!(stdout.lines().count(), 1, "{stdout}");
         Job { world: self, id: stdout.trim_end().to_owned() }
     }

@@ -3,9 +3,8 @@
 use super::Engine;
 use crate::model::id::ObjectId;
 use crate::model::job::entry::{EntryKind, Subject};
-use crate::model::job::{Accepted, CheckRun, Checkout, Phase, TaskId};
+use crate::model::job::{Accepted, CheckRun, Checkout, MAX_RETURNS, Phase, TaskId};
 
-const MAX_RETURNS: u8 = 2;
 const PATHS_SHOWN: usize = 20;
 
 /// What a worker handed in, as gang committed it.
@@ -52,6 +51,7 @@ impl Engine<'_> {
 
     pub fn committed(&mut self, id: TaskId, candidate: Candidate) {
         let Candidate { commit, tree, changed, unresolved } = candidate;
+        self.run(id).authored |= !changed.is_empty();
         let task = &self.job.tasks[id];
         let conflict = task.run.conflict.as_ref();
         let is_owned = |path: &&String| {
@@ -100,15 +100,19 @@ impl Engine<'_> {
         let run = self.run(id);
         let hitch = run.worker.as_ref().map(|worker| worker.id.clone());
         (run.accepted, run.conflict) = (Some(Accepted { commit, at, hitch }), None);
-        (run.returns, run.refused) = (0, None);
+        (run.returns, run.refused, run.answer) = (0, None, None);
         self.end(id, Phase::Done);
     }
 
     fn send_back(&mut self, id: TaskId, tree: Option<ObjectId>, reason: String, output: &str) {
         self.log(self.about(id, EntryKind::ReportRefused).text(&reason));
+        let (most, repairs) = match self.job.tasks[id].is_contender() {
+            true => (1, "repair"),
+            false => (MAX_RETURNS, "repairs"),
+        };
         let run = self.run(id);
-        if run.returns == MAX_RETURNS {
-            return self.fail(id, format!("after {MAX_RETURNS} repairs, {reason}"));
+        if run.returns >= most {
+            return self.fail(id, format!("after {most} {repairs}, {reason}"));
         }
         (run.returns, run.refused) = (run.returns + 1, tree);
         let output = match output.trim() {

@@ -5,7 +5,7 @@ use super::reports::check_size;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{
-    Coordinator, Need, Phase, Presence, RepoId, Stage, Steer, TaskId, Trouble,
+    Coordinator, JobState, Need, Phase, RepoId, Stage, Steer, TaskId, Trouble,
 };
 
 impl Engine<'_> {
@@ -57,8 +57,23 @@ impl Engine<'_> {
     /// Does what the state of one task, or of the whole job, calls for.
     pub fn resume(&mut self, only: Option<TaskId>) -> Result<()> {
         self.must_be_open()?;
-        for id in only.map_or(self.ids(), |id| id..id + 1) {
+        if self.job.state() == JobState::Paused {
+            self.job.progress.ailments.clone().keys().for_each(|seat| self.cure(seat));
+        }
+        // A candidate that is out stays out, unless it is asked for in time or all of them are.
+        let stays_out = |id: &TaskId| {
+            let task = &self.job.tasks[*id];
+            let is_out = task.is_contender() && task.has_ended() && task.run.fault.is_none();
+            is_out && (self.job.is_judging() || only.is_none() && self.job.has_rival(*id))
+        };
+        let ids = only.map_or(self.ids(), |id| id..id + 1);
+        for id in ids.filter(|id| !stays_out(id)).collect::<Vec<_>>() {
             self.resume_task(id);
+        }
+        if self.job.is_out_of_budget() {
+            self.job.progress.grants += 1;
+            let text = format!("{} prompt(s) in all", self.job.allowance().unwrap_or_default());
+            self.log_command(Entry::new(EntryKind::BudgetGranted).text(text));
         }
         match only {
             Some(id) if self.run(id).phase == Phase::Done => self.return_objections(id),
@@ -87,8 +102,11 @@ impl Engine<'_> {
     }
 
     fn resume_task(&mut self, id: TaskId) {
-        let now = self.now;
+        let (now, task) = (self.now, &self.job.tasks[id]);
+        let (begun, is_scratch, seat) =
+            (task.was_begun(), task.kind.is_scratch(), task.seat.to_string());
         let run = self.run(id);
+        let unseated = matches!(run.trouble, Some(Trouble::Seat(_)));
         let stalled = matches!(run.trouble, Some(Trouble::Stalled { .. }));
         let how = match &mut run.phase {
             _ if run.fault.take().is_some() => "its last step is tried again",
@@ -101,11 +119,25 @@ impl Engine<'_> {
             Phase::Failed(why) => {
                 let text = format!("Your task had failed: {why}.\nIt is reopened: try again.");
                 (run.returns, run.refused) = (0, None);
-                if run.prompts > 0 {
+                if is_scratch {
+                    // Its worktree may be on its way out.
+                    run.checkout = None;
+                    self.dismiss(id);
+                } else {
+                    self.enter(id, Phase::Pending);
+                }
+                if begun {
                     self.write(id, text);
                 }
-                self.enter(id, Phase::Pending);
                 "it is tried again"
+            }
+            Phase::Working if unseated => {
+                if self.reseat(id) {
+                    return;
+                }
+                self.cure(&seat);
+                self.dismiss(id);
+                "its seat is tried again"
             }
             Phase::Working if stalled && run.restarted => {
                 let text = "It stalled again after a restart. What should it do?";
@@ -114,8 +146,7 @@ impl Engine<'_> {
             }
             Phase::Working if stalled => {
                 run.restarted = true;
-                run.worker.iter_mut().for_each(|worker| worker.presence = Presence::Dismissed);
-                self.enter(id, Phase::Pending);
+                self.dismiss(id);
                 "its stalled agent is restarted"
             }
             _ => return,
@@ -133,7 +164,7 @@ impl Engine<'_> {
         });
         let objections: Vec<_> =
             self.job.repos[task.repo].failure().into_iter().chain(findings).collect();
-        if objections.is_empty() || !task.contributes() {
+        if objections.is_empty() || !task.is_author() {
             return;
         }
         let text = objections.join("\n\n");
@@ -144,7 +175,12 @@ impl Engine<'_> {
 
     /// Holds all checks back until the operator approves these commands.
     pub fn propose(&mut self, commands: impl IntoIterator<Item = String>) {
-        self.job.progress.unapproved.extend(commands);
+        let unapproved = &mut self.job.progress.unapproved;
+        for command in commands {
+            if !unapproved.contains(&command) {
+                unapproved.push(command);
+            }
+        }
     }
 
     pub fn approve(&mut self, digest: &str) -> Result<()> {
@@ -165,6 +201,9 @@ impl Engine<'_> {
         if let Some(task) = work.find(|task| task.run.phase != Phase::Done) {
             return Err(Error::refused(format!("the task {} is {}", task.name, task.state()))
                 .hint("a job is validated by itself once its last task is done"));
+        }
+        if !self.job.tasks.iter().any(|task| task.contributes()) {
+            return Err(Error::refused(format!("job {} has no change to validate", self.job.id)));
         }
         self.job.policy.review |= review;
         (0..self.job.repos.len()).for_each(|repo| self.restage(repo, "it is validated again"));

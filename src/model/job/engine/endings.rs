@@ -4,7 +4,6 @@ use super::Engine;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{Ending, JobState, RepoId, TaskId};
-use crate::model::time::spell;
 
 impl Engine<'_> {
     pub fn cancel(&mut self, only: Option<TaskId>) -> Result<()> {
@@ -34,9 +33,8 @@ impl Engine<'_> {
     }
 
     fn finish(&mut self, ending: Ending, entry: Entry) {
-        for (seat, (prompts, time)) in self.job.effort() {
-            let text = format!("{seat}: {prompts} turn(s), {}", spell(time));
-            self.log(Entry::new(EntryKind::Effort).text(text));
+        for (seat, effort) in self.job.effort() {
+            self.log(Entry::new(EntryKind::Effort).text(format_args!("{seat}: {effort}")));
         }
         self.log_command(entry);
         self.job.progress.ending = Some(ending);
@@ -80,7 +78,14 @@ impl Engine<'_> {
     /// Without its worktrees a job can go no further.
     pub fn begin_cleaning(&mut self) -> Result<()> {
         self.job.must_be_over()?;
-        if self.job.state() == JobState::Landed { Ok(()) } else { self.cancel(None) }
+        match self.job.progress.ending {
+            Some(_) => {}
+            None if self.job.answer().is_some() && self.job.state() == JobState::Ready => {
+                self.finish(Ending::Answered, Entry::new(EntryKind::Closed));
+            }
+            None => self.cancel(None)?,
+        }
+        Ok(())
     }
 
     pub fn cleaned(&mut self, discarded: &[String]) {

@@ -6,8 +6,12 @@
 
 mod acceptance;
 mod control;
+mod council;
 mod endings;
+mod planning;
 mod reports;
+mod reviews;
+mod seating;
 mod staging;
 mod steps;
 #[cfg(test)]
@@ -20,8 +24,11 @@ pub use self::reports::Report;
 pub use self::steps::{Lane, RepoStep, Step, TaskStep};
 pub use self::workers::{Facts, Seen};
 use super::entry::{Entry, EntryKind};
-use super::{Coordinator, Job, Letter, Phase, RepoId, Run, Task, TaskId};
+use super::{
+    Coordinator, Job, Letter, Phase, Presence, RepoId, Run, Task, TaskId, TaskKind, Trouble,
+};
 use crate::model::event::Actor;
+use crate::model::id::TaskName;
 use crate::model::text::fingerprint;
 use crate::model::time::Time;
 
@@ -39,8 +46,10 @@ impl Engine<'_> {
         self.job.progress.drained = drained;
         if self.job.progress.ending.is_none() {
             self.watch_waits();
+            self.deliberate();
             self.begin_staging();
             self.order_reviews();
+            self.mind_seats();
             self.admit();
             self.address_letters();
         }
@@ -58,6 +67,27 @@ impl Engine<'_> {
             self.enter(id, Phase::Pending);
             self.log(self.about(id, EntryKind::TaskAdded).text(seat));
         }
+    }
+
+    /// A task of gang's own making, with a name that is free and the seat that suits it.
+    fn task(&self, stem: &str, kind: TaskKind, repo: RepoId) -> Task {
+        let is_free = |name: &TaskName| {
+            !self
+                .job
+                .tasks
+                .iter()
+                .any(|task| task.name.as_str().eq_ignore_ascii_case(name.as_str()))
+        };
+        let mut name = TaskName::like(stem, "");
+        for number in 2.. {
+            if is_free(&name) {
+                break;
+            }
+            name = TaskName::like(stem, &format!("-{number}"));
+        }
+        let seat = self.job.seat_for(&kind, repo).clone();
+        let (brief, owns, checks, after, contracts, run) = Default::default();
+        Task { name, kind, repo, brief, owns, checks, after, contracts, seat, run }
     }
 
     pub fn log(&mut self, entry: Entry) {
@@ -94,7 +124,7 @@ impl Engine<'_> {
         let (epoch, now) = (self.serial(), self.now);
         let run = self.run(id);
         if run.phase == Phase::Working {
-            run.worked_ms += (now - run.since).num_milliseconds().max(0);
+            run.effort.millis += (now - run.since).num_milliseconds().max(0);
         }
         run.hitching |= phase == Phase::Starting;
         (run.phase, run.epoch, run.since) = (phase, epoch, now);
@@ -116,6 +146,12 @@ impl Engine<'_> {
         self.end(id, Phase::Failed(reason));
     }
 
+    /// Has the task wait for a new agent, whatever becomes of its present one.
+    fn dismiss(&mut self, id: TaskId) {
+        self.run(id).worker.iter_mut().for_each(|worker| worker.presence = Presence::Dismissed);
+        self.enter(id, Phase::Pending);
+    }
+
     /// The letter goes out once the task is working.
     fn write(&mut self, id: TaskId, text: String) {
         let letter = Letter { number: self.serial(), text, message: None, posted: false };
@@ -131,11 +167,15 @@ impl Engine<'_> {
     }
 
     fn admit(&mut self) {
-        let mut taken = self.job.tasks.iter().filter(|task| task.holds_slot()).count();
+        // A task that its seat has stopped keeps no other seat from working.
+        let runs = |task: &&Task| !matches!(task.run.trouble, Some(Trouble::Seat(_)));
+        let mut taken = self.job.tasks.iter().filter(|task| task.holds_slot()).filter(runs).count();
         for id in self.ids() {
             let task = &self.job.tasks[id];
-            let refused = self.job.progress.drained && task.live_worker().is_none();
-            if taken < self.job.policy.max_parallel && !refused && self.job.is_startable(id) {
+            let refused = self.job.progress.drained && task.live_worker().is_none()
+                || self.job.ailment(&task.seat).is_some();
+            let has_room = taken < self.job.policy.max_parallel;
+            if has_room && !refused && self.job.is_startable(id) && self.job.can_prompt() {
                 taken += 1;
                 self.enter(id, if task.is_prepared() { Phase::Starting } else { Phase::Preparing });
                 self.log(self.about(id, EntryKind::TaskStarted));

@@ -2,9 +2,12 @@
 
 use super::{Engine, Seen};
 use crate::error::{Error, Result};
+use crate::model::event::FileRef;
+use crate::model::job::council::Vote;
 use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::job::plan::Plan;
 use crate::model::job::wake::Condition;
-use crate::model::job::{Need, Phase, Question, TaskId, TaskKind};
+use crate::model::job::{Need, Phase, Question, TaskId};
 use crate::model::time::Time;
 
 /// It is all kept in the job's record, which is rewritten at every step.
@@ -12,12 +15,22 @@ const MAX_TEXT: usize = 64 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Report {
-    Done { summary: Option<String>, findings: Vec<String> },
+    Done {
+        summary: Option<String>,
+        findings: Vec<String>,
+    },
+    Answer(FileRef),
+    /// The plan, or why its file is not one.
+    Plan(Result<Plan, String>, FileRef),
+    Vote(Vote),
     Ask(String),
     Block(String),
     Fail(String),
     Ack(String),
-    Wait { condition: Condition, deadline: Option<Time> },
+    Wait {
+        condition: Condition,
+        deadline: Option<Time>,
+    },
 }
 
 impl Report {
@@ -25,6 +38,10 @@ impl Report {
         match self {
             Self::Done { summary, findings } => {
                 summary.iter().chain(findings).map(String::len).sum()
+            }
+            Self::Answer(_) | Self::Plan(..) => 0,
+            Self::Vote(Vote { rank, reason, defects, close, .. }) => {
+                [rank].into_iter().chain(reason).chain(defects).chain(close).map(String::len).sum()
             }
             Self::Ask(text) | Self::Block(text) | Self::Fail(text) | Self::Ack(text) => text.len(),
             Self::Wait { condition, .. } => condition.to_string().len(),
@@ -51,7 +68,9 @@ impl Engine<'_> {
         let handed_in = matches!(task.run.phase, Phase::Committing | Phase::Checking { .. });
         match report {
             Report::Ack(question) => return self.acknowledge(id, &question),
-            Report::Done { .. } if handed_in || task.run.phase == Phase::Done => {
+            Report::Done { .. } | Report::Answer(_) | Report::Plan(..) | Report::Vote(_)
+                if handed_in || task.run.phase == Phase::Done =>
+            {
                 return Ok("already recorded; end your turn");
             }
             _ if handed_in || task.has_ended() || !task.is_prepared() => {
@@ -60,6 +79,13 @@ impl Engine<'_> {
                     .hint("end your turn; gang mails you if there is more to do"));
             }
             Report::Done { summary, findings } => self.hand_in(id, summary, findings)?,
+            Report::Answer(answer) => self.answer(id, answer)?,
+            Report::Plan(plan, file) => {
+                if !self.plan(id, plan, file)? {
+                    return Ok("the plan is not accepted; end your turn, and gang mails you why");
+                }
+            }
+            Report::Vote(vote) => self.vote(id, vote)?,
             Report::Ask(text) => self.ask(id, Need::Input, text)?,
             Report::Block(text) => self.ask(id, Need::Obstacle, text)?,
             Report::Fail(text) => {
@@ -78,8 +104,14 @@ impl Engine<'_> {
         summary: Option<String>,
         findings: Vec<String>,
     ) -> Result<()> {
-        let is_work = self.job.tasks[id].kind == TaskKind::Work;
-        if is_work && !findings.is_empty() {
+        let task = &self.job.tasks[id];
+        let is_work = task.kind.writes_code();
+        if task.kind.is_scratch() {
+            return Err(task.kind.wrong_report());
+        } else if task.run.won && task.run.answer.is_some() {
+            return Err(Error::refused("it is your answer that was chosen")
+                .hint("hand it in with `gang task done --answer FILE`"));
+        } else if is_work && !findings.is_empty() {
             return Err(Error::refused("only a review has findings").hint("use the summary"));
         }
         let reported = self.about(id, EntryKind::Reported).text("done");

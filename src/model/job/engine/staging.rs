@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use super::acceptance::listed;
 use super::{Checked, Engine};
-use crate::model::id::{ObjectId, TaskName};
+use crate::model::id::ObjectId;
 use crate::model::job::entry::{EntryKind, Subject};
-use crate::model::job::{
-    CheckRun, Conflict, Need, Phase, RepoId, Run, Stage, Staged, Task, TaskId, TaskKind,
-};
+use crate::model::job::{CheckRun, Conflict, Phase, RepoId, Stage, Staged, TaskId};
 
 impl Engine<'_> {
     pub(super) fn set_stage(&mut self, repo: RepoId, stage: Stage) {
@@ -87,88 +85,5 @@ impl Engine<'_> {
     pub(super) fn reopen(&mut self, id: TaskId, text: String) {
         self.unstage(self.job.tasks[id].repo);
         self.hand_back(id, text);
-    }
-
-    /// The reviews that count, with the axis and commit of each.
-    pub(super) fn reviews(&self, repo: RepoId) -> Vec<(TaskId, &TaskName, &ObjectId)> {
-        let review = |id: TaskId| match &self.job.tasks[id] {
-            Task { kind: TaskKind::Review { axis, commit }, repo: of, run, .. } => {
-                (*of == repo && !run.void).then_some((id, axis, commit))
-            }
-            _ => None,
-        };
-        self.ids().filter_map(review).collect()
-    }
-
-    fn void_reviews(&mut self, repo: RepoId, except: Option<&ObjectId>) {
-        let stale = self.reviews(repo).into_iter().filter(|(.., commit)| Some(*commit) != except);
-        for id in stale.map(|(id, ..)| id).collect::<Vec<_>>() {
-            let task = &self.job.tasks[id];
-            if task.question().is_some_and(|question| question.need == Need::Waiver) {
-                self.end(id, Phase::Done);
-            } else if !task.has_ended() {
-                self.stop(id, "the commit under review was replaced");
-            }
-            self.run(id).void = true;
-        }
-    }
-
-    pub(super) fn order_reviews(&mut self) {
-        let passed = self.job.repos.iter().all(|repo| repo.staging.stage == Stage::Passed);
-        if !self.job.policy.review || !passed {
-            return;
-        }
-        for repo in 0..self.job.repos.len() {
-            let Some(Staged { commit, .. }) = self.job.repos[repo].change().cloned() else {
-                continue;
-            };
-            for (axis, brief) in self.job.charter.axes.clone() {
-                if !self.reviews(repo).iter().any(|(_, ordered, _)| **ordered == axis) {
-                    let name = self.free_name(&format!("review-{axis}"));
-                    let kind = TaskKind::Review { axis, commit: commit.clone() };
-                    let (seat, run) = (self.job.policy.seat.clone(), Run::default());
-                    let (owns, checks, after, contracts) = Default::default();
-                    self.add([Task {
-                        name,
-                        kind,
-                        repo,
-                        brief,
-                        owns,
-                        checks,
-                        after,
-                        contracts,
-                        seat,
-                        run,
-                    }]);
-                }
-            }
-        }
-    }
-
-    fn free_name(&self, stem: &str) -> TaskName {
-        let taken = |name: &TaskName| {
-            self.job.tasks.iter().any(|task| task.name.as_str().eq_ignore_ascii_case(name.as_str()))
-        };
-        let mut name = TaskName::like(stem, "");
-        for number in 2.. {
-            if !taken(&name) {
-                break;
-            }
-            name = TaskName::like(stem, &format!("-{number}"));
-        }
-        name
-    }
-
-    /// Findings hold the job up until a person sends them to a task or waives them.
-    pub(super) fn reviewed(&mut self, id: TaskId, findings: Vec<String>) {
-        let text: String = findings.iter().map(|finding| format!("- {finding}\n")).collect();
-        self.run(id).findings = findings;
-        if text.is_empty() {
-            self.log(self.about(id, EntryKind::TaskAccepted).claim("no findings"));
-            self.end(id, Phase::Done);
-        } else {
-            self.log(self.about(id, EntryKind::Asked).claim(&text));
-            self.raise(id, Need::Waiver, text);
-        }
     }
 }

@@ -38,7 +38,7 @@ pub enum TaskStep {
     Look,
     /// Let the worker finish its turn, and keep its transcript.
     Retain,
-    /// End the worker.
+    /// End the worker, and remove a worktree that was only for reading.
     Release,
 }
 
@@ -102,14 +102,19 @@ impl Job {
             Phase::Starting => Some(TaskStep::Start),
             Phase::Working => {
                 let letter = run.letters.iter().find(|letter| !letter.posted)?;
-                task.live_worker().map(|_| TaskStep::Post(letter.number))
+                letter
+                    .message
+                    .as_ref()
+                    .and(task.live_worker())
+                    .map(|_| TaskStep::Post(letter.number))
             }
             Phase::Committing => Some(TaskStep::Commit),
             Phase::Checking { .. } => self.may_check().then_some(TaskStep::Check),
             Phase::Waiting(wait) => (wait.next <= now).then_some(TaskStep::Look),
             Phase::Done | Phase::Failed(_) if run.winding_down => Some(TaskStep::Retain),
             Phase::Done | Phase::Failed(_) => {
-                (run.worker.is_some() || run.hitching).then_some(TaskStep::Release)
+                let has_scratch = task.kind.is_scratch() && run.checkout.is_some();
+                (run.worker.is_some() || run.hitching || has_scratch).then_some(TaskStep::Release)
             }
             Phase::Pending | Phase::Asking | Phase::Orphaned(_) => None,
         }
@@ -118,7 +123,7 @@ impl Job {
     fn repo_step(&self, id: RepoId) -> Option<RepoStep> {
         let staging = &self.repos[id].staging;
         // The first worker is not made to share the machine with a second checkout.
-        let begun = || self.work_in(id).any(|task| self.tasks[task].run.prompts > 0);
+        let begun = || self.work_in(id).any(|task| self.tasks[task].was_begun());
         let has_checks = || !self.checks(id, self.work_in(id)).is_empty();
         match staging.stage {
             _ if staging.fault.is_some() || self.progress.ending.is_some() => None,

@@ -36,6 +36,9 @@ fn empty_job() -> Job {
         },
         policy: Policy {
             seat,
+            seats: Vec::new(),
+            roles: Default::default(),
+            budget: Some(4),
             max_parallel,
             stall_after,
             check_timeout,
@@ -63,7 +66,7 @@ fn empty_job() -> Job {
 
 fn seen(id: HitchId) -> Seen {
     let (opener, active_at) = (MessageId::derived("opener", &id), Time::default());
-    Seen { id, lost: None, opener, conversation: None, active_at, dialog: None }
+    Seen { id, lost: None, opener, conversation: None, active_at, dialog: None, ailment: None }
 }
 
 /// Takes a step as a runner would, and has it succeed.

@@ -7,7 +7,9 @@ use crate::error::Error;
 use crate::model::event::FileRef;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::job::entry::EntryKind;
-use crate::model::job::{Conversation, Letter, Phase, Presence, Run, TaskId, Trouble, Worker};
+use crate::model::job::{
+    Ailment, Conversation, Letter, Phase, Presence, Run, TaskId, TaskState, Trouble, Worker,
+};
 use crate::model::mail::Receipt;
 use crate::model::time::Time;
 
@@ -23,6 +25,8 @@ pub struct Seen {
     pub active_at: Time,
     /// What it is stopped at that only a person can answer.
     pub dialog: Option<String>,
+    /// What its last turn found wrong with its seat.
+    pub ailment: Option<Ailment>,
 }
 
 /// What is true of one task's worker now.
@@ -66,13 +70,20 @@ impl Engine<'_> {
             run.worker = None;
             return self.lose(id, "it is no longer in the team".into());
         };
-        if worker.presence != Presence::Dismissed {
-            worker.presence = if seen.lost.is_some() { Presence::Dead } else { Presence::Alive };
+        if worker.presence == Presence::Dismissed {
+            return;
         }
+        worker.presence = if seen.lost.is_some() { Presence::Dead } else { Presence::Alive };
         let restarted = std::mem::replace(&mut worker.opener, seen.opener.clone()) != seen.opener;
         run.conversation = seen.conversation.clone().or(run.conversation.take());
         if restarted {
             self.repeat_doubtful(id, &receipts);
+        }
+        // An agent at rest shows its last failure for ever, which says nothing of the present.
+        let task = &self.job.tasks[id];
+        let is_recent = task.state() == TaskState::InProgress || task.has_ended();
+        if let Some(ailment) = seen.ailment.clone().filter(|_| is_recent) {
+            self.afflict(&task.seat.clone(), ailment);
         }
         match (&self.run(id).phase, seen.lost.clone()) {
             (_, Some(why)) => self.lose(id, why),
@@ -110,9 +121,15 @@ impl Engine<'_> {
     }
 
     fn watch_progress(&mut self, id: TaskId, seen: &Seen) {
+        if let Some(ailment) = &seen.ailment {
+            return self.cut_short(id, ailment.outage);
+        } else if matches!(self.run(id).trouble, Some(Trouble::Seat(_))) {
+            self.cure(&self.job.tasks[id].seat.to_string());
+        }
         let since = seen.active_at.max(self.run(id).since);
         let quiet = (self.now - since).to_std().unwrap_or_default();
-        let stalled = (quiet > self.job.policy.stall_after).then_some(Trouble::Stalled { since });
+        let is_late = quiet > self.job.policy.stall_after && !self.job.tasks[id].has_mail_held();
+        let stalled = is_late.then_some(Trouble::Stalled { since });
         let trouble = seen.dialog.clone().map(Trouble::Dialog).or(stalled);
         if matches!(trouble, Some(Trouble::Stalled { .. })) && self.run(id).trouble != trouble {
             self.log(self.about(id, EntryKind::WorkerStalled));
@@ -131,7 +148,7 @@ impl Engine<'_> {
                 letter.posted = run.opens_with(letter);
                 letter.message = letter.posted.then(|| seen.opener.clone());
             }
-            (run.letters, run.prompts) = (letters, run.prompts + 1);
+            (run.letters, run.effort.turns) = (letters, run.effort.turns + 1);
         }
         let run = self.run(id);
         let presence = if seen.lost.is_some() { Presence::Dead } else { Presence::Alive };
@@ -144,13 +161,17 @@ impl Engine<'_> {
 
     /// A message has its ID before it is sent, so sending it again after a crash sends nothing.
     pub(super) fn address_letters(&mut self) {
-        let job = &self.job.id;
-        for task in self.job.tasks.iter_mut().filter(|task| task.run.phase == Phase::Working) {
-            let Some(worker) = task.live_worker().cloned() else { continue };
-            for letter in task.run.letters.iter_mut().filter(|letter| letter.message.is_none()) {
-                let cause = format_args!("{job}-{}-{worker}", letter.number);
-                letter.message = Some(MessageId::derived("job", cause));
-                task.run.prompts += 1;
+        for id in self.ids() {
+            while let Some(worker) = self.job.tasks[id].live_worker().cloned()
+                && self.job.tasks[id].has_mail_held()
+                && self.job.can_prompt()
+            {
+                let (job, run) = (&self.job.id, &mut self.job.tasks[id].run);
+                for letter in run.letters.iter_mut().filter(|it| it.message.is_none()).take(1) {
+                    let cause = format_args!("{job}-{}-{worker}", letter.number);
+                    letter.message = Some(MessageId::derived("job", cause));
+                    run.effort.turns += 1;
+                }
             }
         }
     }
@@ -169,7 +190,9 @@ impl Engine<'_> {
     }
 
     pub fn released(&mut self, id: TaskId) {
+        let is_scratch = self.job.tasks[id].kind.is_scratch();
         let run = self.run(id);
         (run.worker, run.hitching) = (None, false);
+        run.checkout.take_if(|_| is_scratch);
     }
 }

@@ -1,0 +1,81 @@
+//! What judges and chairs are given, and what they are kept from. None of it may name an author.
+
+use std::path::Path;
+
+use super::briefing::Text;
+use super::{Docket, git::Git};
+use crate::error::{Error, Result};
+use crate::model::agent::Agent;
+use crate::model::job::council::{Defect, label};
+use crate::model::job::{Job, TaskId, TaskKind};
+use crate::store::AgentDir;
+use crate::team::{AGENT_DIR, Settings};
+
+const EXHIBITS: &str = "_candidates";
+const ROLES: [&str; 2] = ["job-judge", "job-chair"];
+
+/// For whatever shows other agents or jobs.
+pub fn refuse_blind(agent: &Agent) -> Result<()> {
+    match agent.profile.role.as_ref().is_some_and(|role| ROLES.contains(&role.as_str())) {
+        true => Err(Error::refused("this would show whose work you are judging")
+            .hint("`gang task show` has all that you may know")),
+        false => Ok(()),
+    }
+}
+
+/// The same for a command, which need not prove who runs it in order to be refused.
+pub fn refuse_blind_caller(settings: &Settings) -> Result<()> {
+    let dir = settings.variable(AGENT_DIR).map(|path| AgentDir { path: path.into() });
+    dir.and_then(|dir| dir.load().ok()?).map_or(Ok(()), |agent| refuse_blind(&agent))
+}
+
+impl Docket {
+    /// Lays the candidates out in a worktree of the base, which `git` is.
+    pub(super) fn exhibit(
+        &self,
+        job: &Job,
+        order: &[TaskId],
+        git: &Git,
+        place: impl Fn(&str, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        for (number, &id) in order.iter().enumerate() {
+            let (task, stem) = (&job.tasks[id], format!("{EXHIBITS}/{}", label(number)));
+            if let Some(answer) = &task.run.answer {
+                place(&format!("{stem}.md"), &self.dir.kept(&answer.sha256)?)?;
+            } else if let Some(accepted) = &task.run.accepted {
+                let patch = git.patch(&job.repos[task.repo].origin, &accepted.commit)?;
+                place(&format!("{stem}.patch"), patch.as_bytes())?;
+                git.export(&accepted.commit, &git.dir.join(Path::new(&stem)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn describe(job: &Job, id: TaskId, order: &[TaskId], text: &mut Text) {
+    let exhibit = |(number, &id): (usize, &TaskId)| match (label(number), &job.tasks[id].run.answer)
+    {
+        (label, Some(_)) => format!("{label}: the answer in {EXHIBITS}/{label}.md"),
+        (label, None) => {
+            format!("{label}: the change {EXHIBITS}/{label}.patch, applied in {EXHIBITS}/{label}/")
+        }
+    };
+    text.list("The candidates:", order.iter().enumerate().map(exhibit));
+    if order.iter().all(|&id| job.tasks[id].run.answer.is_none()) {
+        let checks = job.checks(job.tasks[id].repo, []).into_iter();
+        text.list("Each has passed:", checks.map(|check| format!("`{check}`")));
+    }
+    if matches!(job.tasks[id].kind, TaskKind::Judge { .. }) {
+        return text.say("Rank them all with `gang task vote`.");
+    }
+    let letter = |id: &TaskId| order.iter().position(|it| it == id).map_or('?', label).to_string();
+    let ballots = job.ballots().map(|(_, ballot)| {
+        let rank: Vec<_> = ballot.rank.iter().map(letter).collect();
+        format!("{}: {}", rank.join(","), ballot.reason.as_deref().unwrap_or("no reason given"))
+    });
+    text.list("How the judges ranked them:", ballots);
+    let defect = |Defect { number, of, text }| format!("{number}, of {}: {text}", letter(&of));
+    text.list("The defects that they found:", job.defects().into_iter().map(defect));
+    let favourite = job.favourite().as_ref().map(letter).unwrap_or_default();
+    text.say(format!("The count favours {favourite}. Decide with `gang task vote`."));
+}
