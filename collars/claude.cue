@@ -50,7 +50,8 @@ collar: hooks: {
 		statusLine: {type: "command", command: "gang statusline"}
 		hooks: {
 			SessionStart: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
-			UserPromptSubmit: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
+			// The prompt does not wait for its receipt to be written.
+			UserPromptSubmit: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"], async: true}]}]
 			PermissionRequest: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			Stop: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			StopFailure: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]

@@ -21,7 +21,8 @@ pub(super) struct Desk<'a> {
     pub inbox: Vec<Header>,
     /// The label that the pane is believed to show.
     pub painted: String,
-    stored: Agent,
+    /// The record on disk, which lacks what has been learnt since the last commit.
+    pub stored: Agent,
     rules: Rules,
     effects: Effects,
     /// Hook calls that have been folded in, and can go once that is stored.

@@ -85,7 +85,7 @@ impl Desk<'_> {
     pub fn look(&mut self) -> Result<Sight> {
         let pane = self.agent.pane.as_ref();
         let early = self.team.foresight.take().filter(|early| {
-            early.agent == self.agent && Utc::now() - early.glimpse.taken < FORESIGHT
+            early.agent == self.stored && Utc::now() - early.glimpse.taken < FORESIGHT
         });
         let fresh = || Ok(glimpse(&self.team.tmux, pane.as_slice())?.pop());
         match early.map_or_else(fresh, |early| Result::Ok(Some(early.glimpse)))? {

@@ -54,20 +54,30 @@ enum Route {
 impl Team<'_> {
     /// A report means that the message is stored, or may be, whatever went wrong afterwards.
     pub fn send(&self, send: Send) -> Result<Report> {
-        let caller = self.caller()?;
-        let route = self.route(&send.to)?;
+        // Only a proven caller is told who is on the team.
+        let route = self.route(&send.to).or_else(|error| self.caller().and(Err(error)))?;
         let timed = send.not_before.is_some() || send.live_only || send.supersede;
         if timed && !matches!(route, Route::Agent(_)) {
             return Err(untimed(&send.to));
         } else if send.retry.is_some() && !matches!(route, Route::Peer(_)) {
             return Err(Error::usage("only a message to HOST:NAME can be retried"));
         }
-        let from = self.sender(&caller, send.from.as_ref())?;
         match route {
-            Route::Agent(to) => self.send_to_agent(&caller, from, &to, send),
-            Route::Mailbox(to) => self.send_to_mailbox(&caller, from, &to, send.body),
-            Route::Peer(host) => self.send_to_peer(&caller, from, &host, send),
+            Route::Agent(to) => self.send_to_agent(&to, send),
+            Route::Mailbox(to) => {
+                let (caller, from) = self.author(send.from.as_ref())?;
+                self.send_to_mailbox(&caller, from, &to, send.body)
+            }
+            Route::Peer(host) => {
+                let (caller, from) = self.author(send.from.as_ref())?;
+                self.send_to_peer(&caller, from, &host, send)
+            }
         }
+    }
+
+    fn author(&self, signature: Option<&Signature>) -> Result<(Caller, Sender)> {
+        let caller = self.caller()?;
+        self.sender(&caller, signature).map(|from| (caller, from))
     }
 
     /// Every running agent but the caller, oldest first.
@@ -93,23 +103,18 @@ impl Team<'_> {
         })
     }
 
-    fn send_to_agent(
-        &self,
-        caller: &Caller,
-        from: Sender,
-        to: &Agent,
-        send: Send,
-    ) -> Result<Report> {
+    fn send_to_agent(&self, to: &Agent, send: Send) -> Result<Report> {
         let (id, due) = (MessageId::random("msg"), send.not_before <= Some(Utc::now()));
         let store = || {
+            let (caller, from) = self.author(send.from.as_ref())?;
             let mut envelope = self.address(id.clone(), from.clone(), to, send.body)?;
             envelope.header.not_before = send.not_before;
             if send.live_only {
                 self.check_free(to)?;
             }
-            self.post(to, envelope, Some(caller.actor()))
+            self.post(to, envelope, Some(caller.actor())).map(|attendance| (from, attendance))
         };
-        let attendance = if due { self.look_ahead(to, store) } else { store() }?;
+        let (from, attendance) = if due { self.look_ahead(to, store) } else { store() }?;
         let mut report = self.see_through(&id, || {
             if send.supersede {
                 self.cancel_scheduled(to, &from, Some(&id))?;
@@ -146,7 +151,7 @@ impl Team<'_> {
     /// Cancels the caller's scheduled messages to this agent.
     pub fn clear_scheduled(&self, to: &Hosted<AgentName>, from: Option<Signature>) -> Result<()> {
         let Route::Agent(agent) = self.route(to)? else { return Err(untimed(to)) };
-        self.cancel_scheduled(&agent, &self.sender(&self.caller()?, from.as_ref())?, None)
+        self.cancel_scheduled(&agent, &self.author(from.as_ref())?.1, None)
     }
 
     fn cancel_scheduled(&self, to: &Agent, from: &Sender, but: Option<&MessageId>) -> Result<()> {
