@@ -52,6 +52,9 @@ pub struct Send {
     /// Refuse, rather than queue, if the recipient cannot take input now
     #[arg(long, conflicts_with = "at")]
     live_only: bool,
+    /// Return queued as soon as it is stored; `gang receipt` gives the outcome later
+    #[arg(long, conflicts_with = "live_only")]
+    no_wait: bool,
     /// Replace your scheduled messages to this recipient
     #[arg(long)]
     supersede: bool,
@@ -85,9 +88,9 @@ impl Send {
         let mut faults = Vec::new();
         for to in names {
             let (from, body, retry) = (from.clone(), body.clone(), self.retry.clone());
-            let (live_only, supersede) = (self.live_only, self.supersede);
-            let send =
-                team::Send { to: to.clone(), from, body, not_before, live_only, supersede, retry };
+            let Self { live_only, no_wait, supersede, .. } = self;
+            let send = team::Send { from, not_before, retry, ..team::Send::to(to.clone(), body) };
+            let send = team::Send { live_only, no_wait, supersede, ..send };
             let sent =
                 team.send(send).and_then(|it| announce_to(&it, several.then_some(&to), shell));
             faults.extend(sent.err().map(|error| match several {

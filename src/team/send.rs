@@ -29,6 +29,8 @@ pub struct Send {
     pub body: Body,
     pub not_before: Option<Time>,
     pub live_only: bool,
+    /// Leaves the typing to a courier.
+    pub no_wait: bool,
     pub supersede: bool,
     /// The ID of an earlier try at this message, to which another host gave no answer.
     pub retry: Option<Hosted<MessageId>>,
@@ -40,8 +42,8 @@ impl Send {
     }
 
     pub fn to(to: Hosted<AgentName>, body: Body) -> Self {
-        let (live_only, supersede) = (false, false);
-        Self { to, from: None, body, not_before: None, live_only, supersede, retry: None }
+        let (live_only, no_wait, supersede) = (false, false, false);
+        Self { to, from: None, body, not_before: None, live_only, no_wait, supersede, retry: None }
     }
 }
 
@@ -61,6 +63,9 @@ impl Team<'_> {
             return Err(untimed(&send.to));
         } else if send.retry.is_some() && !matches!(route, Route::Peer(_)) {
             return Err(Error::usage("only a message to HOST:NAME can be retried"));
+        } else if send.no_wait && matches!(route, Route::Peer(_)) {
+            return Err(Error::usage("only HOST itself can store a message to HOST:NAME")
+                .hint("leave out --no-wait"));
         }
         match route {
             Route::Agent(to) => self.send_to_agent(&to, send),
@@ -114,12 +119,18 @@ impl Team<'_> {
             }
             self.post(to, envelope, Some(caller.actor())).map(|attendance| (from, attendance))
         };
-        let (from, attendance) = if due { self.look_ahead(to, store) } else { store() }?;
+        let types = due && !send.no_wait;
+        let (from, attendance) = if types { self.look_ahead(to, store) } else { store() }?;
         let mut report = self.see_through(&id, || {
             if send.supersede {
                 self.cancel_scheduled(to, &from, Some(&id))?;
             }
-            let outcome = self.attend(&to.id, &id, Some(attendance), Stay::WhileTyping)?;
+            let outcome = if send.no_wait {
+                drop(attendance);
+                self.nudge(&to.id).map(|()| Outcome::queued(id.clone()))?
+            } else {
+                self.attend(&to.id, &id, Some(attendance), Stay::WhileTyping)?
+            };
             self.keep_watch(to).map(|_| outcome)
         });
         let queued = report.receipt == Fate::Known(Receipt::Queued);

@@ -1,6 +1,6 @@
 //! Looking at panes: any number of them in one call.
 
-use std::fmt::Write;
+use std::collections::HashMap;
 
 use super::{Tmux, syntax};
 use crate::error::{Error, Result};
@@ -8,15 +8,16 @@ use crate::model::agent::{Pane, Seat};
 use crate::model::id::Token;
 use crate::model::observation::{Cursor, InputState};
 
-/// These come from the program or from a person, so each has a line to itself.
-const OWN_LINES: [&str; 3] = ["#{pane_current_command}", "#{pane_title}", "#{window_name}"];
-const FACTS: &str = "#{@gang_server}/#{pane_id}/#{pane_pid} \
+/// These come from the program or from a person, so they may hold any character.
+const FREE_TEXT: [&str; 3] = ["#{pane_current_command}", "#{pane_title}", "#{window_name}"];
+const FACTS: &str = "#{pane_id} #{pane_height} #{pane_pid} \
     #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{pane_width} \
     #{cursor_x} #{cursor_y} #{cursor_flag} #{pane_input_off} #{@gang_gate} #{@gang_mark} \
     #{@gang_label} #{window_index} #{pane_index} #{window_layout} #{!=:#{pane_title},#{host}} \
     #{&&:#{m:*@gang_label*,#{window-status-format}},#{m:*@gang_label*,#{window-status-current-format}}}";
 
 const NO_STATUS: &str = "closed its terminal";
+const UNREADABLE: &str = "tmux did not describe every pane";
 
 #[derive(Clone, Debug)]
 pub enum Look {
@@ -60,29 +61,28 @@ impl Tmux {
         }
         // No screen can hold this by accident, and none can learn it.
         let divider = Token::random();
-        let heading = format!("{divider}{FACTS}");
-        let mut script = String::new();
-        for pane in panes {
-            let show = |format| vec!["display-message", "-p", "-t", pane.id.as_str(), format];
-            let capture = vec!["capture-pane", "-p", "-e", "-t", pane.id.as_str()];
-            // A pane that is gone fails only its own line.
-            let [command, title, window] = OWN_LINES.map(show);
-            let line = [show(&heading), command, title, window, capture];
-            writeln!(script, "{}", syntax::script(&line)).ok();
-        }
+        let server = format!("#{{@gang_server}}{divider}");
+        let ids: String = panes.iter().flat_map(|pane| [pane.id.as_str(), "/"]).collect();
+        let wanted = format!("#{{m:*#{{pane_id}}/*,{ids}}}");
+        let fields: String =
+            [FACTS].iter().chain(&FREE_TEXT).flat_map(|field| [field, divider.as_str()]).collect();
+        // One listing costs tmux half as much as a question about each pane.
+        let listing = [
+            vec!["display-message", "-p", &server],
+            vec!["list-panes", "-a", "-f", &wanted, "-F", &fields],
+        ];
+        let captures =
+            panes.iter().map(|pane| vec!["capture-pane", "-p", "-e", "-t", pane.id.as_str()]);
+        // A pane that is gone fails only its own line.
+        let lines = listing.into_iter().chain(captures).map(|line| syntax::script(&[line]) + "\n");
+        let script: String = lines.collect();
         let reply = self.ask(&mut self.command(&[vec!["source-file", "-"]])?, script.as_bytes())?;
         if reply.no_server() {
             return Ok(vec![Look::NoServer; panes.len()]);
         }
-        let sections: Vec<_> = reply.stdout.split(divider.as_str()).skip(1).collect();
-        if sections.len() != panes.len() {
-            reply.ok()?;
-            return Err(Error::failed("tmux did not describe every pane"));
-        }
-        let look = |(pane, section)| {
-            parse(pane, section).ok_or_else(|| Error::failed("tmux described a pane unreadably"))
-        };
-        panes.iter().copied().zip(sections).map(look).collect()
+        let sections: Vec<_> = reply.stdout.split(divider.as_str()).collect();
+        let looks = read(panes, &sections);
+        looks.map_or_else(|| reply.ok().and(Err(Error::failed(UNREADABLE))), Ok)
     }
 
     /// The pane as plain text, with up to `history` rows from above the screen. Empty if it is gone.
@@ -94,14 +94,34 @@ impl Tmux {
     }
 }
 
-fn parse(pane: &Pane, section: &str) -> Option<Look> {
-    let mut lines = section.splitn(5, '\n');
-    let mut facts = lines.next()?.split(' ');
+/// The sections are the server's name, four for each pane that it has, and then all the screens.
+fn read(panes: &[&Pane], sections: &[&str]) -> Option<Vec<Look>> {
+    let [server, listing @ .., screens] = sections else { return None };
+    let listed: HashMap<_, _> = (listing.as_chunks().0.iter())
+        .filter_map(|[facts, text @ ..]: &[_; 4]| {
+            let (id, facts) = facts.trim_start().split_once(' ')?;
+            Some((id, (facts.split_once(' ')?, *text)))
+        })
+        .collect();
+    let mut rows = screens.split_inclusive('\n').skip(1);
+    let look = |pane: &&Pane| {
+        let look = match listed.get(pane.id.as_str()) {
+            Some(&((height, facts), text)) => {
+                let screen = (0..height.parse().ok()?).map(|_: usize| rows.next());
+                parse(pane, facts, text, screen.collect::<Option<_>>()?)?
+            }
+            None => Look::Gone,
+        };
+        Some(if *server == pane.server.as_str() { look } else { Look::NoServer })
+    };
+    panes.iter().map(look).collect()
+}
+
+fn parse(pane: &Pane, facts: &str, text: [&str; 3], screen: String) -> Option<Look> {
+    let [command, title, window_name] = text.map(str::to_owned);
+    let mut facts = facts.split(' ');
     let mut fact = || facts.next();
-    let (server, identity) = fact()?.split_once('/')?;
-    if server != pane.server.as_str() {
-        return Some(Look::NoServer);
-    } else if identity != format!("{}/{}", pane.id, pane.pid) {
+    if fact()?.parse() != Ok(pane.pid) {
         return Some(Look::Gone);
     }
     match (fact()?, fact()?, fact()?) {
@@ -120,14 +140,13 @@ fn parse(pane: &Pane, section: &str) -> Option<Look> {
         disabled: fact()? == "1",
         gate: fact()?.to_owned(),
         mark: fact()?.to_owned(),
-        command: lines.next()?.to_owned(),
+        command,
     };
     let label = fact()?.to_owned();
     let (window, index, layout) =
         (fact()?.parse().ok()?, fact()?.parse().ok()?, fact()?.to_owned());
     let (titled, dressed) = (fact()? == "1", fact()? == "1");
-    let title = Some(lines.next()?.to_owned()).filter(|_| titled);
-    let seat = Seat { window, index, layout, window_name: lines.next()?.to_owned() };
-    let screen = lines.next()?.to_owned();
+    let title = titled.then_some(title);
+    let seat = Seat { window, index, layout, window_name };
     Some(Look::Live(Box::new(Capture { screen, width, title, input, label, seat, dressed })))
 }

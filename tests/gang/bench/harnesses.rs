@@ -15,6 +15,8 @@ use crate::support::{Harness, Setup, World};
 enum Tool {
     Floor,
     Gang,
+    /// With `--no-wait`, which promises what hcom's send does: that the message is stored.
+    GangNoWait,
     Hcom,
 }
 
@@ -31,8 +33,9 @@ struct Agent {
 }
 
 impl Contestant {
-    fn all(harness: Harness) -> Vec<Self> {
-        let tools = [Tool::Floor, Tool::Gang, Tool::Hcom];
+    /// hcom is entered on Claude Code alone.
+    fn beside_hcom([first, second]: [Tool; 2], harness: Harness) -> Vec<Self> {
+        let tools = [first, second, Tool::Hcom];
         let entered = if harness == Harness::Claude { &tools[..] } else { &tools[..2] };
         entered.iter().map(|&tool| Self::new(tool, harness)).collect()
     }
@@ -80,7 +83,9 @@ impl Contestant {
                 };
                 world.tmux([&["new-window", "-d", collar], flags, &[task]].concat())
             }
-            Tool::Gang => world.gang(["hitch", "w", "-c", collar, "-t", task]).run().ok().stdout,
+            Tool::Gang | Tool::GangNoWait => {
+                world.gang(["hitch", "w", "-c", collar, "-t", task]).run().ok().stdout
+            }
             Tool::Hcom => {
                 let launch = self.hcom([collar, "--terminal", "tmux", "--hcom-prompt", task]).run();
                 let mut lines = launch.stdout.lines();
@@ -98,7 +103,7 @@ impl Contestant {
     fn end(&self, agent: &Agent) {
         match self.tool {
             Tool::Floor => self.world.tmux_command(["kill-pane", "-t", &agent.pane]),
-            Tool::Gang => self.world.gang(["drop", &agent.name]),
+            Tool::Gang | Tool::GangNoWait => self.world.gang(["drop", &agent.name]),
             Tool::Hcom => self.hcom(["kill", &agent.name]),
         }
         .run()
@@ -109,7 +114,8 @@ impl Contestant {
         let name = &agent.name;
         match self.tool {
             Tool::Floor => self.world.submit(&agent.pane, text),
-            Tool::Gang => drop(self.world.gang(["send", name, "--from", "op", text]).run().ok()),
+            Tool::Gang => drop(self.world.mail(name, text).run().ok()),
+            Tool::GangNoWait => drop(self.world.mail(name, text).args(["--no-wait"]).run().ok()),
             Tool::Hcom => {
                 self.hcom(["send", "--from", "op", &format!("@{name}"), "--", text]).run().ok();
             }
@@ -127,13 +133,13 @@ impl Contestant {
     }
 }
 
-fn started(harness: Harness) -> Vec<(Contestant, Agent)> {
+fn started(tools: [Tool; 2], harness: Harness) -> Vec<(Contestant, Agent)> {
     let start = |contestant: Contestant| {
         let agent = contestant.launch("the first task");
         contestant.arrival("the first task");
         (contestant, agent)
     };
-    let started = Contestant::all(harness).into_iter().map(start).collect();
+    let started = Contestant::beside_hcom(tools, harness).into_iter().map(start).collect();
     (0..8).for_each(|_| breathe());
     started
 }
@@ -150,18 +156,23 @@ fn report_overhead(measure: &str, harness: Harness, times: &[Samples]) {
     }
 }
 
+const FLOOR_AND_GANG: [Tool; 2] = [Tool::Floor, Tool::Gang];
 const BOTH: [Harness; 2] = [Harness::Claude, Harness::Codex];
 
 #[test]
 #[ignore = "a benchmark"]
 fn send_to_an_idle_agent() {
     for harness in BOTH {
-        let times = interleave(&started(harness), rounds(), |(contestant, agent), round| {
-            breathe();
-            let (text, start) = (format!("message {round}."), Instant::now());
-            contestant.send(agent, &text);
-            contestant.arrival(&text) - start
-        });
+        let times = interleave(
+            &started(FLOOR_AND_GANG, harness),
+            rounds(),
+            |(contestant, agent), round| {
+                breathe();
+                let (text, start) = (format!("message {round}."), Instant::now());
+                contestant.send(agent, &text);
+                contestant.arrival(&text) - start
+            },
+        );
         report_overhead("Send to the model", harness, &times);
     }
 }
@@ -170,15 +181,19 @@ fn send_to_an_idle_agent() {
 #[ignore = "a benchmark"]
 fn hitch_to_the_first_task() {
     for harness in BOTH {
-        let times = interleave(&Contestant::all(harness), rounds() / 2, |contestant, round| {
-            let (task, start) = (format!("task {round}."), Instant::now());
-            let agent = contestant.launch(&task);
-            let time = contestant.arrival(&task) - start;
-            breathe();
-            contestant.end(&agent);
-            (0..2).for_each(|_| breathe());
-            time
-        });
+        let times = interleave(
+            &Contestant::beside_hcom(FLOOR_AND_GANG, harness),
+            rounds() / 2,
+            |contestant, round| {
+                let (task, start) = (format!("task {round}."), Instant::now());
+                let agent = contestant.launch(&task);
+                let time = contestant.arrival(&task) - start;
+                breathe();
+                contestant.end(&agent);
+                (0..2).for_each(|_| breathe());
+                time
+            },
+        );
         report_overhead("Hitch to the first task at the model", harness, &times);
     }
 }
@@ -187,14 +202,19 @@ fn hitch_to_the_first_task() {
 #[ignore = "a benchmark"]
 fn a_tool_call() {
     for harness in BOTH {
-        let times = interleave(&started(harness), rounds(), |(contestant, agent), round| {
-            breathe();
-            let prompt = format!("@@run true {round}.");
-            contestant.world.submit(&agent.pane, &prompt);
-            let asked = contestant.arrival(&prompt);
-            let model = contestant.world.model();
-            model.wait_until("a result", |r| r.kind == Kind::AfterTool && r.at > asked).at - asked
-        });
+        let times = interleave(
+            &started(FLOOR_AND_GANG, harness),
+            rounds(),
+            |(contestant, agent), round| {
+                breathe();
+                let prompt = format!("@@run true {round}.");
+                contestant.world.submit(&agent.pane, &prompt);
+                let asked = contestant.arrival(&prompt);
+                let model = contestant.world.model();
+                model.wait_until("a result", |r| r.kind == Kind::AfterTool && r.at > asked).at
+                    - asked
+            },
+        );
         report_overhead("From one request to the next, round a tool call", harness, &times);
     }
 }
@@ -204,7 +224,7 @@ fn a_tool_call() {
 fn four_senders_of_five_messages() {
     for harness in BOTH {
         // Raw pastes that race are fused or lost, so there is no floor.
-        let contestants = started(harness).split_off(1);
+        let contestants = started([Tool::Gang, Tool::GangNoWait], harness);
         let times = interleave(&contestants, rounds() / 3, |(contestant, agent), round| {
             (0..3).for_each(|_| breathe());
             let (text, start) = (|n: usize| format!("burst {round} number {n}."), Instant::now());
@@ -216,9 +236,16 @@ fn four_senders_of_five_messages() {
             });
             (0..20).map(|n| contestant.arrival(&text(n))).max().unwrap() - start
         });
-        let met = times.get(1).map(|hcom| times[0].median() <= hcom.median());
-        let measure = format!("4 senders of 5 messages, {} | ", harness.collar());
-        report(&measure, &times, if met.is_some() { "no slower than hcom" } else { "|" }, met);
+        for (gang, manner) in times.iter().zip(["each send waiting", "`--no-wait`"]) {
+            let measure = format!("4 senders of 5 messages, {manner}, {} | ", harness.collar());
+            match times.get(2) {
+                Some(hcom) => {
+                    let met = Some(gang.median() <= hcom.median());
+                    report(&measure, &[gang, hcom], "no slower than hcom", met);
+                }
+                None => report(&measure, &[gang], "|", None),
+            }
+        }
     }
 }
 

@@ -166,3 +166,16 @@ fn the_mail_of_a_dropped_agent_has_failed() {
     gang(&world, "drop w").ok();
     assert_eq!(waiting.wait().exits(4).json()["receipt"], "failed");
 }
+
+#[test]
+fn no_wait_prints_queued_and_the_mail_arrives_in_order() {
+    let world = World::new();
+    world.hitch("w", Harness::Sim);
+    let send = |n| world.mail("w", &format!("part {n}.")).args(["--no-wait"]).run().ok().sent();
+    let sent: Vec<_> = (0..5).map(send).collect();
+    assert!(sent.iter().all(|sent| sent.receipt == "queued"));
+    sent.iter().for_each(|sent| world.delivered(&sent.id));
+    assert_eq!(world.arrivals(Harness::Sim, "] part 4. [/"), 1);
+    let typed = world.sim_prompts().concat();
+    assert!((0..5).map(|n| typed.find(&format!("] part {n}. [/")).unwrap()).is_sorted());
+}
