@@ -98,7 +98,11 @@ collar: primitives: {
 	}
 	blocked: {
 		name: "replaces-composer"
-		params: {footer: #"^ *│ +● +[0-9]+\. |\(Press Esc to close\)"#, title: "^✋"}
+		params: {
+			// The login's choices are too far up to count, and only its terms are near the foot.
+			footer: #"^ *│ +● +[0-9]+\. |\(Press (?:Esc to close|Enter to submit)|^ *│ +Terms of Services"#
+			title:  "^✋"
+		}
 	}
 	// A paste with its Enter approves a dialog, so nothing is typed while a turn runs.
 	submit: {

@@ -45,7 +45,7 @@ pub struct Signal {
     pub seals: Vec<Seal>,
     pub failure: Option<Failure>,
     pub background_tasks: Option<usize>,
-    /// The agent's session, if its transcript says that the conversation went on in this one.
+    /// The agent's session, if its transcript or a restart of its harness shows that this one follows.
     pub continues: Option<String>,
     /// The whole payload of a prompt that may be someone else's, to show why it was ignored.
     pub payload: Option<String>,

@@ -49,7 +49,12 @@ impl Team<'_> {
         signal.emitter = visible.then(process::invoker).flatten();
         let bound = agent.session.as_ref();
         let other = bound.filter(|bound| signal.session.as_ref().is_some_and(|id| *id != bound.id));
-        let moved = other.filter(|bound| harness::transcript::moved(&collar, bound, &signal));
+        // A harness may replace its own process as it starts, such as once its folder is trusted.
+        let restarted = agent.status == Status::Booting
+            && signal.happening == Happening::SessionStarted
+            && agent.boot.emitter.is_some_and(|first| !process::is_alive(first));
+        let moved =
+            other.filter(|bound| restarted || harness::transcript::moved(&collar, bound, &signal));
         signal.continues = moved.map(|bound| bound.id.clone());
         if signal.happening == Happening::TurnStarted && (other.is_some() || signal.subagent) {
             signal.payload = Some(String::from_utf8_lossy(payload).into_owned());

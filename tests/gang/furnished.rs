@@ -124,8 +124,11 @@ fn a_folder_trusted_in_one_gemini_agent_is_trusted_by_the_user() {
     let world = World::new().with_setup(Harness::Gemini, &[Setup::Untrusted]);
     let hitch = world.gang(["hitch", "w", "-c", "gemini", "-t", "the task"]).run().exits(4);
     assert!(hitch.stderr.contains("dialog"), "{hitch}");
+    // Trust restarts it, as another process in another session.
+    world.logged("session_bound", 1);
     world.keys(&world.pane("w"), ["Enter"]);
     assert_eq!(world.arrivals(Harness::Gemini, "] the task [/"), 1);
+    world.deliver("w", "heard");
     assert!(world.path("home/.gemini/trustedFolders.json").is_file());
 }
 
