@@ -107,6 +107,8 @@ impl Tmux {
         let generation = Token::random();
         let name_server = vec!["set-option", "-s", "-o", "-q", "@gang_server", generation.as_str()];
         let (mut chain, session) = (vec![name_server, create], exactly(new.team));
+        // In a shell or a popup that a person opens there, `gang down` must not end another team.
+        chain.push(vec!["set-environment", "-t", &session, "GANG_SESSION", team]);
         if matches!(new.place, Place::NewSession) {
             // A team works with nobody watching.
             chain.push(vec!["set-option", "-t", &session, "destroy-unattached", "off"]);

@@ -101,6 +101,16 @@ fn a_second_up_offers_the_way_back_and_another_team() {
 }
 
 #[test]
+fn a_shell_in_a_teams_session_acts_on_that_team() {
+    let world = World::with_agent(Harness::Sim);
+    world.gang(["hitch", "zebra", "-csim", "--team", "plains"]).run().ok();
+    let shell = ["sh", "-c", "gang roster; exec cat"];
+    let pane =
+        world.tmux(["new-window", "-dPF", "#{pane_id}", "-t", "=plains:"].iter().chain(&shell));
+    world.see(&pane, "zebra");
+}
+
+#[test]
 fn the_pretty_log_is_a_timeline_without_bookkeeping() {
     let world = World::with_agent(Harness::Sim);
     world.send("w", "first line\nsecond line", "delivered");
