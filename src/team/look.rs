@@ -157,7 +157,8 @@ fn server_lives(pane: &Pane) -> bool {
 }
 
 fn last_words(text: &str) -> String {
-    let said = |line: &&str| !line.trim().is_empty() && !line.starts_with("Pane is dead");
+    let said =
+        |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("Pane is dead");
     let lines: Vec<_> = text.lines().filter(said).map(|line| excerpt(line, 200)).collect();
     match &lines[lines.len().saturating_sub(LAST_LINES)..] {
         [] => String::new(),

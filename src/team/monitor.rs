@@ -42,8 +42,10 @@ impl Row {
     pub fn why(&self) -> String {
         let held = self.input_outage.as_ref().and_then(|outage| outage.hold);
         let at_dialog = self.agent.as_ref().is_some_and(|agent| agent.verdict.basis.is_dialog());
+        let is_unheard = self.agent.as_ref().and_then(super::hitched::hook_fault).is_some();
         match (held, self.figures.background_tasks) {
             _ if at_dialog => "a dialog waits for your answer".into(),
+            _ if is_unheard => "it runs none of gang's hooks; see `gang doctor`".into(),
             _ if !self.evidence.is_empty() => self.evidence.clone(),
             (Some(hold), _) => format!("its mail waits: {hold}"),
             (None, Some(tasks)) => format!("it left {tasks} task(s) in the background"),

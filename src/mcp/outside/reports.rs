@@ -32,7 +32,7 @@ impl Reports {
                 root.canonicalize().ok().filter(|real| real.is_dir() && real.parent().is_some());
             if real.is_none() || !is_normal(root) {
                 return Err(Error::usage(format!(
-                    "--allow-read takes a directory other than /, by an absolute path with no `..`; \
+                    "--allow-read takes an existing directory other than /, by an absolute path with no `..`; \
                      {} is not one",
                     root.display()
                 )));
