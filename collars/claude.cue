@@ -48,6 +48,16 @@ collar: hooks: {
 	install_args: ["--settings", {json: {
 		// This one replaces the user's, so gang runs theirs in turn. The agent's PATH has `gang`.
 		statusLine: {type: "command", command: "gang statusline"}
+		// Those that start or stop agents, or can run a job's code, stay behind the harness's approval.
+		// A rule of the user's to ask or to deny outranks these.
+		permissions: allow: [
+			"Bash(gang send:*)", "Bash(gang receipt:*)", "Bash(gang queue:*)", "Bash(gang roster:*)",
+			"Bash(gang status:*)", "Bash(gang capture:*)", "Bash(gang whoami:*)", "Bash(gang wait:*)",
+			"Bash(gang help:*)", "Bash(gang compact:*)", "Bash(gang clear:*)", "Bash(gang context:*)",
+			"Bash(gang limits:*)", "Bash(gang snooze:*)", "Bash(gang task ask:*)",
+			"Bash(gang task block:*)", "Bash(gang task fail:*)", "Bash(gang task ack:*)",
+			"Bash(gang task show:*)", "Bash(gang task vote:*)",
+		]
 		hooks: {
 			SessionStart: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			// The prompt does not wait for its receipt to be written.

@@ -40,7 +40,7 @@ collar: launch: {
 			toolName = "run_shell_command"
 			commandPrefix = [
 			  "gang send", "gang receipt", "gang queue", "gang roster", "gang status", "gang capture",
-			  "gang whoami", "gang wait", "gang help", "gang compact", "gang clear", "gang rehitch",
+			  "gang whoami", "gang wait", "gang help", "gang compact", "gang clear",
 			  "gang context", "gang limits", "gang snooze",
 			  "gang task ask", "gang task block", "gang task fail", "gang task ack", "gang task show",
 			  "gang task vote",

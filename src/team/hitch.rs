@@ -258,10 +258,14 @@ impl Plan {
     ) -> Result<Self> {
         let collar_name = hitch.collar.as_ref().unwrap_or(&settings.collar);
         let collar = settings.collars().get_checked(collar_name)?;
-        let dir =
-            hitch.dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or_else(|| {
-                Error::usage(format!("{} is not a directory", hitch.dir.display()))
-            })?;
+        if hitch.title.is_some() && collar.actions.title.is_none() {
+            warnings.push(format!("--title is ignored: `{collar_name}` has no title action"));
+        }
+        let dir = hitch.dir.canonicalize().and_then(|dir| dir.join(".").metadata().map(|_| dir));
+        let dir = dir.map_err(|cause| {
+            let dir = hitch.dir.display();
+            Error::usage(format!("{dir} is not a directory that you can enter: {cause}"))
+        })?;
         utf8(&dir)?;
         let standing = roles::standing(settings, &collar, &hitch.name, hitch.role.as_ref())?;
         let profile = Profile {

@@ -73,10 +73,7 @@ impl Team<'_> {
                 let (caller, from) = self.author(send.from.as_ref())?;
                 self.send_to_mailbox(&caller, from, &to, send.body)
             }
-            Route::Peer(host) => {
-                let (caller, from) = self.author(send.from.as_ref())?;
-                self.send_to_peer(&caller, from, &host, send)
-            }
+            Route::Peer(host) => self.send_to_peer(&host, send),
         }
     }
 

@@ -145,3 +145,16 @@ pub fn trust_hooks(world: &World, pane: &str) {
     press_until(world, pane, "2", |screen| screen.contains("› 2."));
     press_until(world, pane, "Enter", |screen| !screen.contains("Hooks need review"));
 }
+
+#[test]
+fn claude_code_sends_mail_unasked_and_asks_before_it_drops_an_agent() {
+    let world = World::new().with(Harness::Claude);
+    world.write("home/.claude/settings.json", r#"{"permissions": {"defaultMode": "default"}}"#);
+    let pane = world.hitch("w", Harness::Claude);
+    world.hitch("other", Harness::Sim);
+    world.deliver("w", "@@run gang send other 'no dialog'");
+    assert_eq!(world.arrivals(Harness::Sim, "] no dialog [/gang:w#"), 1);
+    world.idle("w");
+    world.deliver("w", "@@run gang drop other");
+    world.see(&pane, "esc to cancel");
+}

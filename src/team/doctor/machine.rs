@@ -58,6 +58,9 @@ pub fn settings(settings: &Settings) -> Vec<Finding> {
             ));
         }
     }
+    let misnamed =
+        |it| Finding::problem(Warning, "settings", it, "correct that, or remove the file");
+    findings.extend(crate::team::misnamed_files(settings).into_iter().map(misnamed));
     findings
 }
 

@@ -11,7 +11,7 @@ use crate::model::peer::{Hosted, PeerClass, Reply, Request};
 use crate::model::text::excerpt;
 use crate::os::ssh;
 use crate::team::report::already_stored;
-use crate::team::{Caller, Fate, Report, Send, Team};
+use crate::team::{Fate, Report, Send, Team};
 
 /// Longer than a connection and the slowest delivery take together.
 const PATIENCE: Duration = Duration::from_secs(55);
@@ -30,16 +30,13 @@ enum Answer {
 }
 
 impl Team<'_> {
-    pub(in crate::team) fn send_to_peer(
-        &self,
-        caller: &Caller,
-        from: Sender,
-        host: &HostName,
-        send: Send,
-    ) -> Result<Report> {
-        let (name, class) = match &from {
-            Sender::Agent { name, .. } => (name, None),
-            Sender::Registered { name } => (name, Some(PeerClass::Registered)),
+    pub(in crate::team) fn send_to_peer(&self, host: &HostName, send: Send) -> Result<Report> {
+        let caller = self.caller()?;
+        let signed = caller.agent().is_some() || send.from.is_some();
+        let from = signed.then(|| self.sender(&caller, send.from.as_ref())).transpose()?;
+        let (from, name, class) = match &from {
+            Some(from @ Sender::Agent { name, .. }) => (from, name, None),
+            Some(from @ Sender::Registered { name }) => (from, name, Some(PeerClass::Registered)),
             _ => {
                 return Err(Error::refused(
                     "only an agent or a registered sender can write to a host",
