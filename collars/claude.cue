@@ -39,6 +39,7 @@ collar: models: {
 }
 
 collar: options: {
+	project_config: [".claude", ".mcp.json"]
 	effort: ["--effort", "{{value}}"]
 	role_prompt_file: ["--append-system-prompt-file", "{{value}}"]
 }

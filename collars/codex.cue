@@ -30,6 +30,7 @@ collar: models: {
 }
 
 collar: options: {
+	project_config: [".codex"]
 	effort: ["-c", "model_reasoning_effort={{value}}"]
 	permission_profile: {
 		setting: "GANG_CODEX_PERMISSION_PROFILE"

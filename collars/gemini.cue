@@ -54,6 +54,7 @@ collar: launch: {
 collar: models: option: ["--model", "{{value}}"]
 
 collar: options: {
+	project_config: [".gemini", ".env"]
 	role_prompt_file: []
 	contract_note: #"In mail, `\@` stands for `@`: gang adds the backslash so that no file is attached."#
 }

@@ -78,7 +78,10 @@ collar: models: {
 	catalog: {name: "line-command", params: args: ["models"]}
 }
 
-collar: options: role_prompt_file: []
+collar: options: {
+	project_config: [".opencode", "opencode.json", "opencode.jsonc"]
+	role_prompt_file: []
+}
 
 collar: hooks: {
 	fields: {

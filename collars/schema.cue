@@ -92,6 +92,7 @@ collar:       #Collar
 	contract_note?: string | null
 	sandbox_hint?:  string | null
 	sandbox_args?:  #Args | null
+	project_config?: [...string]
 }
 
 #Hooks: {

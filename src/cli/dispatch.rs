@@ -35,9 +35,10 @@ pub struct Dispatch {
     /// Print a blank intent file
     #[arg(long, exclusive = true)]
     intent_template: bool,
-    /// Take the objective from this GitHub issue, which the pull request then closes
+    /// Take the objective from this GitHub issue, which the pull request then closes; with several
+    /// repos, give REPO#N
     #[arg(long, value_name = "N")]
-    issue: Option<u64>,
+    issue: Option<work::IssueRef>,
     /// Which stage of a larger effort this is, such as design; workers are told
     #[arg(long, value_name = "LABEL", value_parser = title)]
     stage: Option<String>,

@@ -61,7 +61,9 @@ impl Project {
 
 fn list(settings: &Settings, shell: &mut Shell) -> Result<()> {
     let mut projects = Vec::new();
-    for name in project::names(settings)? {
+    let (names, strays) = project::names(settings)?;
+    strays.iter().for_each(console::warn);
+    for name in names {
         match project::Project::read(settings, &name) {
             Ok(project) => projects.extend(project),
             Err(error) => console::warn(error),

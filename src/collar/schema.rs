@@ -124,6 +124,9 @@ pub struct Options {
     pub sandbox_hint: Option<String>,
     /// Makes the harness run the command that follows as it would an agent's in `{{dir}}`.
     pub sandbox_args: Option<Vec<Arg>>,
+    /// Files and directories at the top of a repository that can make the harness run commands.
+    #[serde(default)]
+    pub project_config: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

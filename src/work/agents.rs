@@ -9,6 +9,7 @@ use crate::model::job::engine::{Engine, Facts, Seen};
 use crate::model::job::{Ailment, Conversation, Job, Outage, Run, TaskId};
 use crate::model::mail::Receipt;
 use crate::model::observation::Shortage;
+use crate::model::time::Time;
 use crate::os::process;
 use crate::team::Team;
 
@@ -34,13 +35,13 @@ pub(super) fn seen(agent: &Agent) -> Seen {
         conversation: session.map(|it| Conversation { id: it.id, transcript: it.transcript }),
         active_at: signs.into_iter().flatten().max().unwrap_or(agent.created_at),
         dialog: verdict.reason.clone().filter(|_| at_dialog),
-        ailment: ailment(agent),
+        ailment: ailment(agent, Utc::now()),
     }
 }
 
-/// What the agent's last turn found wrong with its seat.
-pub(super) fn ailment(agent: &Agent) -> Option<Ailment> {
-    let (turns, now) = (&agent.live.turns, Utc::now());
+/// What the agent's last turn found wrong with its seat, taken as news of `now`.
+pub(super) fn ailment(agent: &Agent, now: Time) -> Option<Ailment> {
+    let turns = &agent.live.turns;
     let failure = turns.failure.as_ref().filter(|_| turns.open.is_none() && agent.is_running())?;
     match failure.shortage? {
         Shortage::Cap => {

@@ -109,7 +109,7 @@ impl Docket {
         let mut checks = job.checks(task.repo, [id]);
         checks.retain(|check| !job.progress.unapproved.iter().any(|it| it == check));
         let checks = checks.into_iter().map(|check| format!("`{check}`"));
-        text.list("gang accepts your work once these pass:", checks);
+        text.list("gang accepts your work once these pass in a fresh checkout of it:", checks);
         if task.kind == TaskKind::Candidate {
             text.say(RIVALS);
             text.say(if job.charter.takes_answers() { ANSWERS } else { "" });

@@ -7,7 +7,7 @@ use super::Docket;
 use super::git::{Git, Worktree};
 use crate::error::{Error, Result};
 use crate::model::id::ObjectId;
-use crate::model::job::{Job, RepoId, TaskKind};
+use crate::model::job::{Ending, Job, RepoId, TaskKind};
 
 /// What gang made in one repository and still finds there.
 struct Estate {
@@ -55,7 +55,10 @@ impl Docket {
             worktrees.iter().try_for_each(|dir| git.remove_worktree(&self.settings.root, dir))?;
             branches.iter().try_for_each(|branch| git.delete_branch(branch))?;
         }
-        // It stays if anything in it is not gang's.
+        // Each stays if anything in it is not gang's.
+        for task in 0..job.tasks.len() {
+            self.worktree_path(&job, task).parent().map(fs::remove_dir);
+        }
         fs::remove_dir(&self.dir.worktrees).ok();
         self.update(Some(actor), |engine| {
             engine.cleaned(&losses);
@@ -73,12 +76,12 @@ impl Docket {
 
         let checkout = |task: usize| {
             let task = Some(&job.tasks[task]).filter(|task| !task.kind.is_scratch())?;
-            task.run.checkout.as_ref().map(|it| &it.git_dir)
+            task.run.checkout.as_ref().map(|it| &it.git_dir).or(task.run.unready.as_ref())
         };
         let places = tasks().map(|task| (self.worktree_path(job, task), checkout(task)));
-        for (dir, git_dir) in
-            places.chain([(self.bench_path(job, id), repo.staging.bench.as_ref())])
-        {
+        let trials =
+            tasks().map(|task| self.trial_path(job, task)).chain([self.bench_path(job, id)]);
+        for (dir, git_dir) in places.chain(trials.map(|dir| (dir, None))) {
             let (place, exists) = (dir.display().to_string(), fs::symlink_metadata(&dir).is_ok());
             if !estate.git.has_worktree(&dir)? {
                 if exists {
@@ -107,8 +110,16 @@ impl Docket {
             estate.worktrees.push(dir);
         }
 
+        let ours = self.dir.worktrees.canonicalize().unwrap_or_else(|_| self.dir.worktrees.clone());
         for branch in tasks().map(|task| job.branch(task)).chain([job.staging_branch(id)]) {
             if let Some(tip) = estate.git.tip(&branch)? {
+                if let Some(checkout) = estate.git.checkout_of(&branch)?
+                    && !checkout.dir.starts_with(&ours)
+                {
+                    let place = checkout.dir.display();
+                    return Err(Error::refused(format!("{place} is on the branch {branch}"))
+                        .hint("switch to another branch there, and clean the job again"));
+                }
                 tips.push((format!("the branch {branch}"), tip));
                 estate.branches.push(branch);
             }
@@ -123,7 +134,10 @@ fn unmerged(job: &Job, id: RepoId, git: &Git, tips: &[(String, ObjectId)]) -> Re
     let tasks = || job.tasks.iter().filter(|task| task.repo == id);
     let accepted: Vec<_> =
         tasks().filter_map(|task| Some(&task.run.accepted.as_ref()?.commit)).collect();
-    let all: Vec<_> = tips.iter().map(|(_, tip)| tip).chain(accepted.iter().copied()).collect();
+    let staged =
+        repo.staging.staged.as_ref().map(|it| &it.commit).filter(|_| !job.progress.cleaned);
+    let all: Vec<_> =
+        tips.iter().map(|(_, tip)| tip).chain(accepted.iter().copied()).chain(staged).collect();
     // The branch of a pull request is a copy, and no sign that anyone took the work.
     let pushed = repo.staging.pull_request.as_ref().map(|_| format!("/{}", job.pull_branch(id)));
     let counts = |name: &str| {
@@ -139,8 +153,15 @@ fn unmerged(job: &Job, id: RepoId, git: &Git, tips: &[(String, ObjectId)]) -> Re
     });
     let merges: Vec<_> = starts.chain(repo.staging.staged.as_ref().map(|it| &it.commit)).collect();
     let all_taken = !accepted.iter().any(|commit| unmerged.contains(commit));
-    let lost = tips
-        .iter()
-        .filter(|(_, tip)| unmerged.contains(tip) && !(all_taken && merges.contains(&tip)));
+    // What has landed holds every author's change, though it may not descend from their commits.
+    let has_landed = job.progress.ending == Some(Ending::Landed)
+        && repo.staging.staged.as_ref().is_some_and(|it| !unmerged.contains(&it.commit));
+    let landed = job.work_in(id).filter(|_| has_landed);
+    let landed: Vec<_> =
+        landed.filter_map(|id| Some(&job.tasks[id].run.accepted.as_ref()?.commit)).collect();
+    let lost = tips.iter().filter(|(_, tip)| {
+        unmerged.contains(tip)
+            && !(landed.contains(&tip) || (all_taken || has_landed) && merges.contains(&tip))
+    });
     Ok(lost.map(|(what, _)| format!("{what} has commits that are not merged")).collect())
 }

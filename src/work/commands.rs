@@ -51,6 +51,17 @@ impl Docket {
         Ok(None)
     }
 
+    /// The paths from which some harness takes commands, if a sandboxed seat has had this task.
+    pub(super) fn guarded(&self, job: &Job, task: TaskId) -> Result<Vec<String>> {
+        if self.sandbox(job, [task])?.is_none() {
+            return Ok(Vec::new());
+        }
+        let collars = self.settings.collars();
+        // A collar that cannot be read starts no agent.
+        let readable = collars.names()?.into_iter().filter_map(|name| collars.get(&name).ok());
+        Ok(readable.flat_map(|collar| collar.options.project_config.clone()).collect())
+    }
+
     /// Ends the commands that a runner left behind when it died.
     pub(super) fn end_commands(&self) -> Result<()> {
         Family::of([], |env| is_marked(env, &self.dir.path)).end()

@@ -61,8 +61,14 @@ impl Docket {
     }
 
     /// Returns the constraint's ID.
-    pub fn steer(&self, text: &Body) -> Result<String> {
-        self.direct("steer", |engine| engine.steer(text.as_str()))
+    pub fn steer(&self, text: &Body, warnings: &mut Vec<String>) -> Result<String> {
+        self.direct("steer", |engine| {
+            let done =
+                engine.job.tasks.iter().filter(|it| it.is_author() && it.run.phase == Phase::Done);
+            let done = done.map(|task| task.name.as_str()).collect::<Vec<_>>().join(", ");
+            warnings.extend((!done.is_empty()).then(|| format!("it comes too late for {done}")));
+            engine.steer(text.as_str())
+        })
     }
 
     pub fn revoke(&self, id: &str) -> Result<()> {
@@ -86,10 +92,14 @@ impl Docket {
     }
 
     /// Returns once the agents are gone.
-    pub fn cancel(&self, task: Option<&TaskName>) -> Result<()> {
+    pub fn cancel(&self, task: Option<&TaskName>, leave_out: bool) -> Result<()> {
         let only = self.direct("cancel", |engine| {
             let only = find(engine, task)?;
-            engine.cancel(only).map(|()| only)
+            match only {
+                Some(id) if leave_out => engine.waive(id)?,
+                _ => engine.cancel(only)?,
+            }
+            Ok(only)
         })?;
         self.proceed()?;
         let is_gone = |job: &Job, id: TaskId| {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use chrono::Utc;
 
 use crate::error::{Error, Result};
+use crate::model::alert::Trouble;
 use crate::model::event::{Actor, Event, EventKind};
 use crate::model::id::JobId;
 use crate::model::job::engine::Engine;
@@ -76,15 +77,20 @@ impl Docket {
             self.dir.bells().ring()?;
         }
         for (trouble, concern) in job.alerts(&stored) {
-            let alert = Event::new(EventKind::Alert).job(job.id.clone()).status(trouble.as_str());
-            let alert = alert.reason(concern.to_string().replace("\n  next", "; next"));
-            // The change is stored, so it must not be reported as having failed.
-            if let Err(error) = self.team().and_then(|it| it.map_or(Ok(()), |it| it.alert(alert))) {
-                let failed = Entry::new(EntryKind::StepFailed).text(format_args!("alert: {error}"));
-                self.dir.log(&job).append(&[failed])?;
-            }
+            self.alert(&job, trouble, concern.to_string().replace("\n  next", "; next"))?;
         }
         Ok((outcome, job))
+    }
+
+    /// What it is about has happened, so that must not be reported as having failed with it.
+    pub(super) fn alert(&self, job: &Job, trouble: Trouble, reason: String) -> Result<()> {
+        let alert = Event::new(EventKind::Alert).job(job.id.clone()).status(trouble.as_str());
+        let raised =
+            self.team().and_then(|it| it.map_or(Ok(()), |it| it.alert(alert.reason(reason))));
+        raised.or_else(|error| {
+            let failed = Entry::new(EntryKind::StepFailed).text(format_args!("alert: {error}"));
+            self.dir.log(job).append(&[failed])
+        })
     }
 
     pub(super) fn intent(&self, job: &Job) -> Result<String> {
@@ -98,9 +104,15 @@ impl Docket {
     }
 
     /// Both harnesses with a trust dialog carry a repository's trust over to its linked worktrees,
-    /// wherever those lie. So they lie outside the user's checkout.
+    /// wherever those lie. So they lie outside the user's checkout. None lies beside another, where
+    /// a command's `../api` would be some other worker's code.
     pub(super) fn worktree_path(&self, job: &Job, task: TaskId) -> PathBuf {
-        self.dir.worktrees.join(job.tasks[task].name.as_str())
+        self.dir.worktrees.join(task.to_string()).join(job.tasks[task].name.as_str())
+    }
+
+    /// Where the task's commit is checked.
+    pub(super) fn trial_path(&self, job: &Job, task: TaskId) -> PathBuf {
+        self.dir.worktrees.join(format!("_check-{}", job.tasks[task].name))
     }
 
     pub(super) fn bench_path(&self, job: &Job, repo: RepoId) -> PathBuf {

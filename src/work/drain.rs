@@ -67,6 +67,17 @@ pub fn wait(settings: &Settings, project: Option<&ProjectName>, patience: Durati
     let start = Instant::now();
     loop {
         let left = remaining(settings, project)?;
+        let of = |task: &String| task.split('/').next()?.parse().ok();
+        for job in left.iter().filter_map(of) {
+            if !settings.root.job(&job).has_runner()?
+                && Docket::open(settings, &job)?.view()?.state.is_under_way()
+            {
+                return Err(Error::attention(format!(
+                    "job {job} cannot finish: its runner is gone"
+                ))
+                .hint(format!("`gang job resume {job}` starts another")));
+            }
+        }
         if left.is_empty() {
             return Ok(());
         } else if start.elapsed() >= patience {

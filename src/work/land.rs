@@ -5,9 +5,8 @@ use super::git::Git;
 use super::github::GitHub;
 use crate::error::{Error, Kind, Result};
 use crate::model::event::Actor;
-use crate::model::id::ObjectId;
 use crate::model::job::engine::Engine;
-use crate::model::job::{Job, Repo, RepoId, Staged};
+use crate::model::job::{Job, Prior, Repo, RepoId, Staged};
 use crate::os::{child, crash};
 
 /// GitHub refuses a longer one.
@@ -34,11 +33,6 @@ fn parts(job: &Job) -> Vec<Part<'_>> {
 }
 
 impl Part<'_> {
-    /// Where the target is before the landing; `None` if the landing makes it.
-    fn before(&self) -> Option<&ObjectId> {
-        (self.repo.target == self.repo.base).then_some(&self.staged.base)
-    }
-
     fn is_there(&self) -> Result<bool> {
         Ok(self.git.tip(&self.repo.target)?.as_ref() == Some(&self.staged.commit))
     }
@@ -61,7 +55,7 @@ impl Part<'_> {
         self.git.move_files(target, base, commit)
     }
 
-    fn retreat(&self, why: &str) -> Result<()> {
+    fn retreat(&self, prior: Prior, why: &str) -> Result<()> {
         let (target, Staged { base, commit }) = (&self.repo.target, self.staged);
         if !self.is_there()? {
             return Ok(());
@@ -69,8 +63,28 @@ impl Part<'_> {
         if !self.git.has_files(target, commit, base)? {
             self.git.move_files(target, commit, base)?;
         }
-        let keeps = self.git.checkout_of(target)?.map(|_| base);
-        self.git.move_branch(target, Some(commit), self.before().or(keeps), why)
+        let stays = prior == Prior::Present || self.git.checkout_of(target)?.is_some();
+        self.git.move_branch(target, Some(commit), stays.then_some(base), why)
+    }
+
+    /// Refuses a push that would publish more than the approved change, or less.
+    fn check_push(&self, job: &Job) -> Result<()> {
+        let (Self { repo, staged, git, .. }, name) = (self, &self.repo.name);
+        let remote = git.remote(&repo.base)?;
+        git.fetch(&remote)?;
+        let unpushed = git.unpushed(&remote, &staged.base)?;
+        if !unpushed.is_empty() {
+            return Err(Error::refused(format!(
+                "in {name}, a pull request would also publish these commits of yours:\n{unpushed}"
+            ))
+            .hint(format!("push them to {remote} first")));
+        } else if git.adds_large_files(&staged.base, &staged.commit)? {
+            return Err(Error::refused(format!(
+                "in {name}, the change has files in Git LFS, which only a hook would upload"
+            ))
+            .hint(format!("push {} yourself, or land without --pr", job.staging_branch(self.id))));
+        }
+        Ok(())
     }
 }
 
@@ -135,8 +149,9 @@ impl Docket {
         let mut lines = Vec::new();
         for part @ Part { repo, staged, .. } in parts {
             // A target that the user brought there is not gang's to move, in either direction.
-            if repo.staging.moved || !part.is_there()? {
-                self.note(|engine| engine.moving(part.id, true))?;
+            if repo.staging.moved.is_some() || !part.is_there()? {
+                let found = part.git.tip(&repo.target)?.map_or(Prior::Absent, |_| Prior::Present);
+                self.note(|engine| engine.moving(part.id, repo.staging.moved.or(Some(found))))?;
                 crash::point("land-step");
                 part.advance(&format!("gang: land job {}", self.id)).map_err(|error| Error {
                     message: format!("{} did not land: {}", repo.name, error.message),
@@ -153,11 +168,12 @@ impl Docket {
     /// restages wherever the user's own commits have moved one. Returns the error to report.
     fn undo(&self, parts: &[Part], mut error: Error) -> Result<Error> {
         let job = self.load()?;
-        for part in parts.iter().rev().filter(|part| job.repos[part.id].staging.moved) {
+        for part in parts.iter().rev() {
+            let Some(prior) = job.repos[part.id].staging.moved else { continue };
             let name = &part.repo.name;
-            match part.retreat(&format!("gang: undo the landing of job {}", self.id)) {
+            match part.retreat(prior, &format!("gang: undo the landing of job {}", self.id)) {
                 Ok(()) => {
-                    self.note(|engine| engine.moving(part.id, false))?;
+                    self.note(|engine| engine.moving(part.id, None))?;
                     error.message += &format!("\n{name} is as it was");
                 }
                 Err(stuck) => {
@@ -180,6 +196,7 @@ impl Docket {
 
     /// A push cannot be taken back, so a second try carries on from where the first stopped.
     fn propose(&self, job: &Job, parts: &[Part]) -> Result<Vec<String>> {
+        parts.iter().try_for_each(|part| part.check_push(job))?;
         for Part { id, repo, staged, git } in parts {
             git.push(&git.remote(&repo.base)?, &staged.commit, &job.pull_branch(*id))?;
         }

@@ -28,7 +28,7 @@ mod worker;
 pub use self::blind::{refuse_blind, refuse_blind_caller};
 pub use self::board::Board;
 pub use self::control::recover;
-pub use self::dispatch::{Dispatch, Goal, dispatch, preview};
+pub use self::dispatch::{Dispatch, Goal, IssueRef, dispatch, preview};
 pub use self::docket::Docket;
 pub use self::github::Pull;
 pub use self::land::Landing;

@@ -71,14 +71,24 @@ fn dir(settings: &Settings) -> PathBuf {
     settings.config_dir.join("projects")
 }
 
-pub fn names(settings: &Settings) -> Result<Vec<ProjectName>> {
-    let (dir, mut names) = (dir(settings), Vec::new());
+/// The projects, and what is wrong with each file that was meant to be one and cannot be.
+pub fn names(settings: &Settings) -> Result<(Vec<ProjectName>, Vec<Error>)> {
+    let (dir, mut names, mut strays) = (dir(settings), Vec::new(), Vec::new());
     for entry in fs::read_dir(&dir).found("list", &dir)?.into_iter().flatten() {
-        let file = entry.at("list", &dir)?.file_name();
-        names.extend(file.to_str().and_then(|file| file.strip_suffix(".cue")?.parse().ok()));
+        let file = entry.at("list", &dir)?.file_name().to_string_lossy().into_owned();
+        let is_meant = [".cue", ".json"].iter().any(|it| file.to_lowercase().ends_with(it));
+        match file.strip_suffix(".cue").and_then(|name| name.parse().ok()) {
+            Some(name) => names.push(name),
+            None if is_meant && !file.starts_with('.') => strays.push(
+                Error::refused(format!("{} is no project's name", dir.join(file).display())).hint(
+                    "call it NAME.cue, in ASCII letters, digits and `._-`; JSON is valid in it",
+                ),
+            ),
+            None => {}
+        }
     }
     names.sort_unstable();
-    Ok(names)
+    Ok((names, strays))
 }
 
 impl Project {
@@ -96,7 +106,7 @@ impl Project {
         if let Some((project, _)) = Self::here(settings).ok().filter(|(it, _)| it.name == *name) {
             return Ok((project, None));
         }
-        let names = names(settings)?;
+        let (names, _) = names(settings)?;
         let hint = match closest(name.as_str(), names.iter().map(ProjectName::as_str)) {
             Some(nearest) => format!("did you mean `{nearest}`? `gang project list` lists them"),
             None => format!("describe it in {}/{name}.cue", dir(settings).display()),
@@ -127,18 +137,34 @@ impl Project {
         self.definition.seats.iter().map(seat).collect()
     }
 
+    /// The repo that a directory is in, by whichever of its worktrees.
+    pub(super) fn repo_at(&self, dir: &Path) -> Option<RepoName> {
+        let (own, repos) = (Git::at(dir).common_dir().ok()?, &self.definition.repos);
+        let shares = |source: &Source| Git::at(&source.path).common_dir().is_ok_and(|it| it == own);
+        let is_exact =
+            |source: &Source| source.path.canonicalize().is_ok_and(|it| dir.starts_with(it));
+        let sharing = repos.iter().filter(|(_, source)| shares(source));
+        sharing.min_by_key(|(_, source)| !is_exact(source)).map(|(name, _)| name.clone())
+    }
+
     fn here(settings: &Settings) -> Result<(Self, RepoName)> {
         let here = std::env::current_dir().context("find the current directory")?;
         let top = Git::at(&here).top().map_err(|error| {
             Error::refused(format!("there is no project here: {}", error.message))
                 .hint("go to a Git repository, or name one of `gang project list`")
         })?;
-        let mut holders = Vec::new();
-        for name in names(settings)? {
-            let Some(project) = Self::read(settings, &name)? else { continue };
-            let is_top = |source: &Source| source.path.canonicalize().is_ok_and(|path| path == top);
-            let repo = project.definition.repos.iter().find(|(_, source)| is_top(source));
-            holders.extend(repo.map(|(repo, _)| repo.clone()).map(|repo| (project, repo)));
+        // To pass over a project would be to drop its checks.
+        let ((names, strays), mut holders) = (names(settings)?, Vec::new());
+        strays.into_iter().try_for_each(Err)?;
+        for name in names {
+            let Some(mut project) = Self::read(settings, &name)? else { continue };
+            let Some(repo) = project.repo_at(&top) else { continue };
+            if let Some(source) = project.definition.repos.get_mut(&repo) {
+                source.git()?;
+                // It may be another worktree of that repository.
+                source.path.clone_from(&top);
+            }
+            holders.push((project, repo));
         }
         if holders.len() > 1 {
             let names: Vec<_> = holders.iter().map(|(project, _)| project.name.as_str()).collect();
@@ -158,6 +184,8 @@ impl Project {
 
 impl Source {
     fn tidy(&mut self, settings: &Settings) -> Result<(), String> {
+        self.path = self.path.to_string_lossy().trim().into();
+        self.base = self.base.as_deref().map(|base| base.trim().to_owned());
         if let Some((rest, home)) = self.path.strip_prefix("~").ok().zip(settings.variable("HOME"))
         {
             self.path = Path::new(home).join(rest);

@@ -85,7 +85,7 @@ fn witnessed(settings: &Settings, jobs: &[Job]) -> Result<BTreeMap<String, Ailme
     let live = agents.iter().filter_map(|agent| {
         let seat =
             Seat { model: agent.profile.model.clone(), ..agent.profile.collar.clone().into() };
-        Some((seat.to_string(), ailment(agent)?))
+        Some((seat.to_string(), ailment(agent, agent.live.last_hook?.1)?))
     });
     Ok(recorded.chain(live).filter(|(_, ailment)| ailment.until > Utc::now()).collect())
 }

@@ -267,6 +267,7 @@ fn note(job: &Job, id: TaskId) -> String {
     let unfinished = task.after.iter().map(|&parent| &job.tasks[parent]);
     let mut unfinished = unfinished.filter(|parent| parent.run.phase != Phase::Done);
     match (&run.phase, &run.fault, &run.trouble) {
+        _ if run.void && task.kind.writes_code() => "left out".into(),
         _ if run.void => "superseded".into(),
         (_, Some(why), _) | (Phase::Failed(why) | Phase::Orphaned(why), ..) => why.clone(),
         (_, _, Some(Trouble::Dialog(why))) => why.clone(),

@@ -7,17 +7,20 @@ use cap_std::fs::Dir;
 use chrono::{Local, Utc};
 
 use super::Docket;
-use super::agents::seen;
+use super::agents::{Look, refresh, seen};
 use super::git::Worktree;
 use super::playbook;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
+use crate::model::alert::Trouble;
 use crate::model::body::Body;
 use crate::model::event::Actor;
 use crate::model::job::engine::Report;
 use crate::model::job::wake::Condition;
 use crate::model::job::{Job, Phase, Presence, TaskId};
+use crate::model::mail::{Office, Receipt};
 use crate::model::time::When;
+use crate::os::process;
 use crate::store::{At, open_beneath};
 use crate::team::Settings;
 
@@ -46,7 +49,7 @@ pub struct WaitFor {
 fn workplace(settings: &Settings, agent: &Agent) -> Result<Option<(Docket, Job, TaskId)>> {
     let mut names = agent.profile.dir.iter().rev().filter_map(|name| name.to_str());
     let (task, job) =
-        (names.next().and_then(|it| it.parse().ok()), names.next().and_then(|it| it.parse().ok()));
+        (names.next().and_then(|it| it.parse().ok()), names.nth(1).and_then(|it| it.parse().ok()));
     let Some((task, job)) = task.zip(job) else { return Ok(None) };
     let Some(job) = settings.root.job(&job).load()? else { return Ok(None) };
     let Ok(task) = job.task_named(&task) else { return Ok(None) };
@@ -82,12 +85,59 @@ impl<'a> Assignment<'a> {
 
     /// Returns at once, with what to tell the worker.
     pub fn report(&self, report: Report) -> Result<&'static str> {
+        let has_unread = report.is_final() && self.has_unread_mail()?;
         let actor = Actor::Agent { name: self.agent.name.clone(), hitch_id: self.agent.id.clone() };
         let reported = self.docket.update(Some(actor), |engine| match self.is_held(engine.job) {
-            true => engine.report(self.task, seen(self.agent), report),
+            true => engine.report(self.task, seen(self.agent), has_unread, report),
             false => Err(Error::refused("the task has been given to another agent")),
         });
-        reported.map(|(reply, _)| reply)
+        let (reply, job) = reported?;
+        if let Err(error) = self.revive_runner() {
+            let remedy = format!("`gang job resume {}`", job.id);
+            let reason = format!("its runner is gone: {}; next: {remedy}", error.message);
+            self.docket.alert(&job, Trouble::Failed, reason)?;
+        }
+        Ok(reply)
+    }
+
+    /// Whether an answer or a constraint is still to be typed, or waits in the harness's queue.
+    fn has_unread_mail(&self) -> Result<bool> {
+        let (job, Some(team)) = (self.docket.load()?, self.docket.team()?) else {
+            return Ok(false);
+        };
+        let run = &job.tasks[self.task].run;
+        let Some(agent) = team.on_record(&self.agent.id)?.filter(|_| run.phase == Phase::Working)
+        else {
+            return Ok(false);
+        };
+        let (submit, echo) = (agent.live.submit.iter(), agent.live.echo.iter());
+        let typed = submit.flat_map(|it| &it.mail).chain(echo.flat_map(|it| &it.mail));
+        let typed: Vec<_> = typed.map(|sent| &sent.id).collect();
+        for id in run.letters.iter().filter_map(|letter| letter.message.as_ref()) {
+            if !typed.contains(&id) && team.settled(id)?.is_none() {
+                return Ok(true);
+            }
+        }
+        let is_queued = |agent: &Agent| {
+            let accepted = agent.awaited.iter().filter(|sent| sent.receipt == Receipt::Accepted);
+            let parked = agent.live.turns.parked.iter().flat_map(|parked| &parked.mail);
+            accepted.chain(parked).any(|sent| sent.from == Office::Job.into())
+        };
+        // The record may not show yet that the harness has taken it from there.
+        Ok(is_queued(&agent) && is_queued(&refresh(&team, agent, Look::Thorough)?))
+    }
+
+    /// Nobody else would notice a dead runner before the morning. The harness still has the
+    /// environment that the runner gave it, which a tool's own process may not.
+    fn revive_runner(&self) -> Result<()> {
+        if self.docket.dir.has_runner()? {
+            return Ok(());
+        }
+        let harness = self.agent.pane.as_ref().and_then(process::of_pane);
+        let env = harness.and_then(|harness| process::environment(harness.pid));
+        let settings =
+            Settings::load(env.unwrap_or_else(|| self.docket.settings.env.clone()), None)?;
+        Docket::open(&settings, &self.docket.id)?.ensure_runner()
     }
 
     /// gang may be outside the agent's sandbox, so it reads nothing outside the agent's directory.

@@ -65,6 +65,9 @@ pub enum Job {
         job: Which,
         /// Only this task
         task: Option<TaskName>,
+        /// Go on without that task, so that the other tasks' work can land
+        #[arg(long, requires = "task")]
+        drop: bool,
     },
     /// Remove a job's worktrees and branches, and keep its records
     ///
@@ -147,7 +150,9 @@ impl Job {
             }
             Self::Steer { job, revoke: Some(id), .. } => job.open(shell)?.revoke(&id),
             Self::Steer { job, text, .. } => {
-                let id = job.open(shell)?.steer(&console::body(text)?)?;
+                let mut warnings = Vec::new();
+                let id = job.open(shell)?.steer(&console::body(text)?, &mut warnings)?;
+                warnings.iter().for_each(console::warn);
                 shell.out.line(id)
             }
             Self::Resume { job, approve: Some(digest), .. } => job.open(shell)?.approve(&digest),
@@ -155,7 +160,7 @@ impl Job {
             Self::Validate(args) => args.run(shell),
             Self::Diff(args) => args.run(shell),
             Self::Land(args) => args.run(shell),
-            Self::Cancel { job, task } => job.open(shell)?.cancel(task.as_ref()),
+            Self::Cancel { job, task, drop } => job.open(shell)?.cancel(task.as_ref(), drop),
             Self::Clean { job, discard } => {
                 let discarded = job.open(shell)?.clean(discard)?;
                 discarded.iter().try_for_each(|it| shell.out.prose(format_args!("discarded: {it}")))

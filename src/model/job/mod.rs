@@ -138,6 +138,9 @@ pub struct Progress {
     pub serial: u32,
     /// How many runners have taken the job up.
     pub runs: u32,
+    /// The first runner's PATH. No other value of its environment is kept: it may be a secret.
+    pub path: Option<String>,
+    pub variables: BTreeSet<String>,
     pub drained: bool,
     /// How often the budget has been renewed.
     pub grants: u32,
@@ -203,14 +206,21 @@ pub struct Staging {
     pub epoch: u32,
     /// Why the last step broke. The step is taken again once this is cleared.
     pub fault: Option<String>,
-    /// The Git directory of the bench: the worktree in which gang checks the base and the result.
-    pub bench: Option<PathBuf>,
     pub baseline: Option<Vec<CheckRun>>,
     pub staged: Option<Staged>,
     pub results: Vec<CheckRun>,
     /// Set before a landing moves the target, so that one cut short can still be undone.
-    pub moved: bool,
+    pub moved: Option<Prior>,
     pub pull_request: Option<String>,
+}
+
+/// What a landing found of its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prior {
+    Absent,
+    /// At the base of what is staged.
+    Present,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

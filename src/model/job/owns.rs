@@ -22,6 +22,8 @@ impl TryFrom<String> for Owned {
             Err(format!("a pattern is at most {MAX_BYTES} bytes long"))
         } else if pattern.split('/').any(|name| matches!(name, "" | "." | "..")) {
             Err(format!("`{text}` is not a path from the repository's root, such as src/**"))
+        } else if pattern.contains('\\') {
+            Err(format!("`{text}` has a backslash; separate names with /"))
         } else if pattern.contains('{') && pattern.contains(',') {
             Err(format!("`{text}` lists alternatives; give each as a pattern of its own"))
         } else {

@@ -102,7 +102,7 @@ impl Plan {
                 return faults.push(format!("there is a cycle: {cycle} after {name}"));
             }
             path.push(name);
-            sketch.after.iter().for_each(|parent| visit(plan, parent, path, done, faults));
+            sketch.after.iter().for_each(|parent| visit(plan, parent.trim(), path, done, faults));
             path.pop();
             done.insert(name);
         }
@@ -125,7 +125,7 @@ impl<'a> Reader<'a> {
     fn read(&mut self, name: &'a str, sketch: &Sketch) -> Option<Task> {
         self.task = name;
         let name = self.keep(name.parse::<TaskName>());
-        let repo = self.keep(self.repo(sketch.repo.as_deref()));
+        let repo = self.keep(self.repo(sketch.repo.as_deref().map(str::trim)));
         let owns = sketch.owns.iter().cloned().map(Owned::try_from);
         let owns = owns.filter_map(|owned| self.keep(owned)).collect();
         let (after, contracts) = (self.ids(&sketch.after), self.ids(&sketch.contracts));
@@ -179,7 +179,7 @@ impl<'a> Reader<'a> {
     fn ids(&mut self, names: &[String]) -> Vec<TaskId> {
         let mut found = BTreeSet::new();
         for name in names {
-            let id = self.ids.get(name.as_str()).copied().ok_or_else(|| {
+            let id = self.ids.get(name.trim()).copied().ok_or_else(|| {
                 let nearest = closest(name, self.ids.keys()).copied().unwrap_or_default();
                 format!("there is no task `{name}`; did you mean `{nearest}`?")
             });

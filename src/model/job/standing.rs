@@ -131,7 +131,14 @@ impl Job {
         let standing = match (self.state(), self.digest()) {
             _ if self.progress.ending.is_some() => return Vec::new(),
             (JobState::Ready, Some(digest)) => news(
-                "the work is staged and checked",
+                match self
+                    .repos
+                    .iter()
+                    .all(|it| it.change().is_none() || !it.staging.results.is_empty())
+                {
+                    true => "the work is staged and checked",
+                    false => "the work is staged, and has no check",
+                },
                 format!(
                     "`gang job diff {id}`; the operator lands it with `gang job land {id} --approve {digest}`"
                 ),
@@ -202,6 +209,11 @@ impl Job {
             (Phase::Done, Some(why), _) => (News, format!("is done, but: {why}"), resume()),
             (Phase::Failed(_), None, _) if task.is_stumped() => return None,
             (Phase::Failed(_), None, _) if task.is_contender() && self.has_rival(id) => return None,
+            (Phase::Failed(why), None, _) if task.kind == TaskKind::Work && self.tasks.len() > 1 => (
+                Failure,
+                format!("failed: {why}"),
+                format!("{}, or go on without it: `gang job cancel {job} {name} --drop`", resume()),
+            ),
             (Phase::Failed(why), ..) | (_, Some(why), _) => {
                 (Failure, format!("failed: {why}"), resume())
             }

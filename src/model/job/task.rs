@@ -111,6 +111,8 @@ pub struct Run {
     pub void: bool,
 
     pub checkout: Option<Checkout>,
+    /// The Git directory of a worktree whose setup has failed.
+    pub unready: Option<PathBuf>,
     pub conflict: Option<Conflict>,
 
     /// Present for as long as the team has a record of the agent, alive or not.
@@ -200,6 +202,8 @@ pub struct Checkout {
 pub struct Conflict {
     pub onto: ObjectId,
     pub paths: Vec<String>,
+    /// A person has been asked about those of them that were handed in untouched.
+    pub escalated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,8 +6,9 @@ use crate::model::body::Body;
 use crate::model::id::RepoName;
 use crate::model::job::contract::{Contract, Profile};
 use crate::model::job::plan::{Plan, Sketch};
-use crate::model::job::{Issue, Repo, Staging, intent};
+use crate::model::job::{Issue, Job, Repo, Staging, Task, intent};
 use crate::store::{At, open_regular, read_text};
+use crate::work::git::Git;
 use crate::work::github::GitHub;
 use crate::work::playbook;
 use crate::work::project::{Project, Source};
@@ -15,8 +16,45 @@ use indexmap::IndexSet;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
+use std::str::FromStr;
 
 const MAX_ATTACHMENT: u64 = 64 << 20;
+
+/// An issue's number, and its repo if that is not plain.
+#[derive(Clone)]
+pub struct IssueRef {
+    repo: Option<RepoName>,
+    number: u64,
+}
+
+impl FromStr for IssueRef {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (repo, number) = text.rsplit_once('#').unwrap_or(("", text));
+        let repo = (!repo.is_empty()).then(|| repo.parse()).transpose()?;
+        Ok(Self { repo, number: number.parse().map_err(|_| "an issue is N or REPO#N")? })
+    }
+}
+
+/// What is likely to surprise whoever lands the work.
+pub(super) fn surprises(job: &Job, tasks: &[Task]) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for (id, Repo { name, path, base, checks, .. }) in job.repos.iter().enumerate() {
+        let git = Git::at(path);
+        let is_checked = tasks.iter().any(|task| task.repo == id && !task.checks.is_empty());
+        if checks.is_empty() && !is_checked && !job.charter.takes_answers() {
+            found.push(format!("{name} has no check, so any change passes; add one with --check"));
+        }
+        if git.branch()?.as_ref() == Some(base) && git.is_edited()? {
+            found.push(format!("{name} has uncommitted changes, which the agents will not see"));
+        }
+        if git.signs_commits()? {
+            found.push(format!("{name} has commit.gpgSign, but gang's commits are not signed"));
+        }
+    }
+    Ok(found)
+}
 
 impl Dispatch {
     /// The repositories that the job may work in.
@@ -63,7 +101,9 @@ impl Dispatch {
         if let Some(plan) = &mut plan {
             faults.0.extend(plan.order(&self.deps.join(",")));
             let used = plan.tasks.values().map(|sketch| {
-                names.iter().find(|name| sketch.repo.as_deref() == Some(name.as_str()))
+                names
+                    .iter()
+                    .find(|name| sketch.repo.as_deref().map(str::trim) == Some(name.as_str()))
             });
             // Otherwise the plan's own faults will list all that there is to choose from.
             if let Some(used) =
@@ -87,12 +127,24 @@ impl Dispatch {
             Some(branch) if git.tip(branch)?.is_some() => branch.clone(),
             _ => source.base(&git)?,
         };
-        let origin = git.tip(&base)?.ok_or_else(|| fault(format!("{base} has no commit")))?;
+        if let Some(branch) = self.branch.as_ref().filter(|branch| **branch != base)
+            && let Some(theirs) = git.remote_branch(branch)?
+        {
+            return Err(fault(format!("{branch} exists only as {theirs}"))
+                .hint(format!("run `git branch {branch} {theirs}` there first")));
+        }
+        let origin = git.tip(&base)?.ok_or_else(|| {
+            fault(format!("it has no local branch {base} with a commit"))
+                .hint("make a first commit, or name a branch that `git branch` lists")
+        })?;
         if git.tip("gang")?.is_some() {
             return Err(fault("its branch `gang` rules out gang/JOB/TASK".into()).hint("rename it"));
         }
         if let Some(path) = source.copy.iter().find(|path| !git.dir.join(path).is_file()) {
-            return Err(fault(format!("`{path}` in `copy` is not a file")));
+            return Err(fault(format!(
+                "`copy` names {}, which is not a file",
+                git.dir.join(path).display()
+            )));
         }
         let checks: Vec<_> = source.checks.iter().chain(checks).cloned().collect();
         if checks.iter().any(|check| check.trim().is_empty()) {
@@ -120,14 +172,25 @@ impl Dispatch {
         &self,
         project: &Project,
         contract: Option<&Contract>,
-        first: Option<&Repo>,
+        plan: Option<&Plan>,
+        repos: &[Repo],
         warnings: &mut Vec<String>,
     ) -> Result<(String, Option<Issue>)> {
         let agreed = contract.map(|contract| Body::new(&contract.objective())).transpose()?;
         let objective = agreed.as_ref().or(self.objective.as_ref());
         let mut objective = Vec::from_iter(objective.map(|it| it.as_str().to_owned()));
         let mut issue = None;
-        if let Some((number, repo)) = self.issue.zip(first) {
+        if let Some(IssueRef { repo, number }) = self.issue.clone().filter(|_| !repos.is_empty()) {
+            let here = || project.repo_at(&std::env::current_dir().ok()?);
+            let name =
+                repo.or_else(|| if let [only] = repos { Some(only.name.clone()) } else { here() });
+            let repo =
+                repos.iter().find(|repo| Some(&repo.name) == name.as_ref()).ok_or_else(|| {
+                    Error::refused(format!(
+                        "it is not clear which of the job's repos has issue {number}"
+                    ))
+                    .hint(format!("name one, as in --issue '{}#{number}'", repos[0].name))
+                })?;
             let found = GitHub(&repo.path).issue(number)?;
             let text = format!("{}\n\n{}", found.title, found.body.trim());
             objective.push(Body::lossy(&text).as_str().to_owned());
@@ -144,11 +207,12 @@ impl Dispatch {
             return Err(Error::refused("the intent is larger than 256 KiB")
                 .hint("give long material to the workers with --attach"));
         }
-        if let Some(word) =
-            intent::sensitive_word(&objective).filter(|_| self.intent_file.is_none())
-        {
+        let briefs = plan.iter().flat_map(|plan| plan.tasks.values()).map(|task| &task.brief);
+        let risky =
+            [&objective].into_iter().chain(briefs).find_map(|it| intent::sensitive_word(it));
+        if let Some(word) = risky.filter(|_| self.intent_file.is_none()) {
             let risk = format!(
-                "the objective speaks of `{word}` and has no --intent-file; \
+                "the work speaks of `{word}` and has no --intent-file; \
                  `gang dispatch --intent-template` prints one to fill in"
             );
             if project.definition.require_intent {
@@ -177,7 +241,8 @@ fn read_intent(file: &Path) -> Result<String> {
     let text = Body::new(&read_text(file)?.ok_or_else(missing)?)?;
     match intent::faults(text.as_str()).as_slice() {
         [] => Ok(format!("{}\n", text.as_str().trim())),
-        faults => Err(Error::refused(faults.join("\n- "))),
+        faults => Err(Error::refused(faults.join("\n- "))
+            .hint("`gang dispatch --intent-template` prints a blank one")),
     }
 }
 

@@ -13,6 +13,7 @@ use indexmap::IndexSet;
 
 pub use self::goal::Goal;
 use self::goal::Route;
+pub use self::inputs::IssueRef;
 use super::project::Project;
 use super::{Docket, seats};
 use crate::error::{Error, Result};
@@ -37,7 +38,7 @@ const AXES: [(&str, &str); 3] = [
 pub struct Dispatch {
     pub objective: Option<Body>,
     pub intent_file: Option<PathBuf>,
-    pub issue: Option<u64>,
+    pub issue: Option<IssueRef>,
     pub project: Option<ProjectName>,
     pub repos: Vec<String>,
     pub deps: Vec<String>,
@@ -176,7 +177,7 @@ impl Dispatch {
         if repos.iter().map(|repo| &repo.path).collect::<BTreeSet<_>>().len() < repos.len() {
             faults.0.insert("two of the repos have the same path".into());
         }
-        let intent = self.intent(&project, contract, repos.first(), warnings);
+        let intent = self.intent(&project, contract, plan.as_ref(), &repos, warnings);
         let (intent, issue) = faults.keep(intent).unwrap_or_default();
         let files = self.attachments(&mut faults);
 
@@ -191,6 +192,7 @@ impl Dispatch {
         let tasks = plan.map(|plan| plan.resolve(&job, &names)).transpose();
         let tasks =
             tasks.map_err(|found| faults.0.extend(found)).ok().flatten().unwrap_or_default();
+        warnings.extend(faults.keep(inputs::surprises(&job, &tasks)).unwrap_or_default());
         let by_agent = caller.agent().is_some() || team::is_agent(settings);
         let proposed = if by_agent { proposed(&project, &checks, &tasks) } else { Vec::new() };
         let (files, ailments) = (files.into_values().collect(), BTreeMap::new());

@@ -35,6 +35,24 @@ impl Git {
         }
     }
 
+    /// Makes the change from `from` to `to` again, as one commit on `onto`.
+    pub fn replay(
+        &self,
+        from: &ObjectId,
+        to: &ObjectId,
+        onto: &ObjectId,
+        message: &str,
+        at: Time,
+    ) -> Result<Merge> {
+        // This parent makes `from` the base of the merge.
+        let before = self.tree(onto)?;
+        match self.merge_trees(&self.commit(&before, &[from], message, Some(at))?, to)? {
+            (_, Some(paths)) => Ok(Merge::Conflict(paths)),
+            (tree, None) if tree == before => Ok(Merge::Clean(onto.clone())),
+            (tree, None) => self.commit(&tree, &[onto], message, Some(at)).map(Merge::Clean),
+        }
+    }
+
     /// The merged tree and, unless it is clean, the paths in conflict.
     pub fn merge_trees(
         &self,

@@ -67,6 +67,16 @@ impl Git {
         self.call("rev-parse --show-toplevel").text().map(PathBuf::from)
     }
 
+    /// What all worktrees of one repository share.
+    pub fn common_dir(&self) -> Result<PathBuf> {
+        self.call("rev-parse --path-format=absolute --git-common-dir").text().map(PathBuf::from)
+    }
+
+    pub fn signs_commits(&self) -> Result<bool> {
+        Ok(self.call("config --type=bool --get commit.gpgSign").text_if_any()?.as_deref()
+            == Some("true"))
+    }
+
     /// `None` if HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>> {
         let head = self.call("symbolic-ref --quiet HEAD").text_if_any()?;
@@ -122,6 +132,14 @@ impl Git {
         self.call("branch --quiet -D --").arg(branch).run()
     }
 
+    /// Whether a tracked file differs from the last commit.
+    pub fn is_edited(&self) -> Result<bool> {
+        Ok(!self
+            .call("status --porcelain --untracked-files=no --ignore-submodules")
+            .bytes()?
+            .is_empty())
+    }
+
     pub fn changes(&self) -> Result<Vec<Change>> {
         const STATUS: &str =
             "status --porcelain -z --no-renames --untracked-files=all --ignore-submodules=dirty";
@@ -132,6 +150,15 @@ impl Git {
             _ => None,
         };
         Ok(fields(&self.call(STATUS).bytes()?).filter_map(change).collect())
+    }
+
+    /// Those of these files and directories that differ from a commit, or that it lacks.
+    pub fn differing(&self, commit: &ObjectId, paths: &[String]) -> Result<Vec<PathBuf>> {
+        let tracked =
+            self.call("diff -z --name-only --no-renames --ignore-submodules").arg(commit.as_str());
+        let tracked = tracked.arg("--").args(paths).bytes()?;
+        let others = self.call("ls-files -z --others --").args(paths).bytes()?;
+        Ok(fields(&tracked).chain(fields(&others)).map(path).collect())
     }
 
     pub fn changed_between(&self, from: &ObjectId, to: &ObjectId) -> Result<Vec<PathBuf>> {

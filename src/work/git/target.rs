@@ -68,10 +68,10 @@ impl Git {
 
     /// During a rebase no worktree lists the branch, but one will return to it.
     fn is_rebasing(&self, branch: &str) -> Result<bool> {
-        let common = self.call("rev-parse --path-format=absolute --git-common-dir").text()?;
-        let linked = Path::new(&common).join("worktrees");
+        let common = self.common_dir()?;
+        let linked = common.join("worktrees");
         let linked = fs::read_dir(&linked).found("list", &linked)?.into_iter().flatten().flatten();
-        let mut dirs = linked.map(|entry| entry.path()).chain([common.into()]);
+        let mut dirs = linked.map(|entry| entry.path()).chain([common]);
         let names =
             |file: PathBuf| fs::read_to_string(file).is_ok_and(|n| n.trim() == head_ref(branch));
         let files = ["rebase-merge/head-name", "rebase-apply/head-name"];

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use super::{Change, Git, fields, path, text};
 use crate::error::{Error, Result};
@@ -66,6 +68,32 @@ impl<'a> Worktree<'a> {
 
     pub fn reset(&self, commit: &ObjectId) -> Result<()> {
         self.git.call("reset --quiet --hard").arg(commit.as_str()).run()
+    }
+
+    /// Keeps whatever is committed or changed here, or else fails.
+    pub fn advance(&self, commit: &ObjectId) -> Result<()> {
+        self.git.call("merge --quiet --ff-only --no-autostash").arg(commit.as_str()).run()
+    }
+
+    /// Puts a new, detached worktree on a branch, which stays where it is.
+    pub fn adopt(&self, branch: &str) -> Result<()> {
+        self.git.call("checkout --quiet --force").args([branch, "--"]).run()
+    }
+
+    /// Removes the locks that a killed Git left, once a live one would have finished.
+    pub fn break_locks(&self, branch: &str) -> Result<()> {
+        const GRACE: Duration = Duration::from_secs(3);
+        let of_branch = self.git.common_dir()?.join(format!("refs/heads/{branch}.lock"));
+        for lock in [self.git_dir.join("index.lock"), self.git_dir.join("HEAD.lock"), of_branch] {
+            let age = || fs::metadata(&lock).ok()?.modified().ok()?.elapsed().ok();
+            while let Some(age) = age() {
+                match GRACE.checked_sub(age) {
+                    Some(left) => thread::sleep(left),
+                    None => drop(fs::remove_file(&lock).found("remove", &lock)?),
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn head(&self) -> Result<ObjectId> {

@@ -1,4 +1,6 @@
-//! The steps that commit and check what a worker has handed in.
+//! The step that commits what a worker has handed in.
+
+use std::path::PathBuf;
 
 use super::{Errand, Finding, finding};
 use crate::error::Result;
@@ -23,6 +25,9 @@ impl Errand<'_> {
         if worktree.git.branch()?.as_ref() != Some(&branch) {
             return Ok(Err(format!("the worktree is no longer on the branch {branch}")));
         }
+        if self.job.progress.runs > 1 {
+            worktree.break_locks(&branch)?;
+        }
         let changes = worktree.work()?;
         let is_nested = |change: &&Change| change.path.to_string_lossy().ends_with('/');
         if let Some(nested) = changes.iter().find(is_nested) {
@@ -43,6 +48,17 @@ impl Errand<'_> {
             return Ok(Err(format!("one of your commits holds a private file ({private})")));
         }
         let changed = worktree.git.changed_between(given, &tree)?;
+        let guarded = self.docket.guarded(self.job, id)?;
+        let is_guarded = |path: &&PathBuf| {
+            let path = PathBuf::from(path.to_string_lossy().to_lowercase());
+            guarded.iter().any(|guarded| path.starts_with(guarded.to_lowercase()))
+        };
+        if let Some(path) = changed.iter().find(is_guarded) {
+            return Ok(Err(format!(
+                "a harness would obey {} outside your sandbox, so it must stay as it was",
+                path.display()
+            )));
+        }
         let changed = changed.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         let unresolved = task.run.conflict.as_ref().map(|it| worktree.marked(&it.onto, &it.paths));
         let unresolved = unresolved.transpose()?.unwrap_or_default();
@@ -63,20 +79,5 @@ impl Errand<'_> {
         let trailer = self.trailer(id) + "\n";
         let parts = [&subject, body, &trailer].into_iter().filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join("\n\n")
-    }
-
-    pub fn check(&self, id: TaskId) -> Result<Finding> {
-        let (job, (worktree, _)) = (self.job, self.worktree(id)?);
-        let repo = job.tasks[id].repo;
-        // A resolved conflict can bring in the work of any task.
-        let merged = job.work_in(repo).filter(|_| job.tasks[id].run.conflict.is_some());
-        let authors = [id].into_iter().chain(job.foundation(id)).chain(merged);
-        let bench = self.bench(&worktree.git.dir, self.docket.sandbox(job, authors)?);
-        let before = worktree.work()?;
-        let checked = bench.check(&job.checks(repo, [id]))?;
-        // The worker may still be there, so an edit to a tracked file is taken to be its own.
-        worktree
-            .note_litter(|it| it.is_untracked() && !before.iter().any(|b| b.path == it.path))?;
-        finding(move |engine| engine.checked(id, checked))
     }
 }

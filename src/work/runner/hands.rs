@@ -1,6 +1,7 @@
 //! The steps that deal with agents.
 
 use std::fs;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -94,6 +95,7 @@ impl Errand<'_> {
     fn hitch(&self, id: TaskId, resume: Option<&str>, opener: &str) -> Result<Hitched> {
         self.dismiss(id)?;
         let task = &self.job.tasks[id];
+        self.refuse_planted(id)?;
         let Seat { collar, model, effort } = task.seat.clone();
         let role = format!("job-{}", task.kind.role());
         let hitch = Hitch {
@@ -106,6 +108,27 @@ impl Errand<'_> {
             ..Hitch::new(self.job.agent_name(id), self.docket.worktree_path(self.job, id))
         };
         Team::hitch(&self.docket.settings, hitch)
+    }
+
+    /// A worktree that a sandboxed agent has had may hold commands for the next harness.
+    fn refuse_planted(&self, id: TaskId) -> Result<()> {
+        let (task, guarded) = (&self.job.tasks[id], self.docket.guarded(self.job, id)?);
+        if task.run.former.is_empty() || guarded.is_empty() {
+            return Ok(());
+        }
+        let (worktree, checkout) = self.worktree(id)?;
+        let repo = &self.job.repos[task.repo];
+        let is_copy = |path: &PathBuf| {
+            fs::read(worktree.git.dir.join(path)).ok() == fs::read(repo.path.join(path)).ok()
+        };
+        match worktree.git.differing(&checkout.given, &guarded)?.iter().find(|it| !is_copy(it)) {
+            Some(path) => Err(Error::refused(format!(
+                "a sandboxed agent changed {}, which the next harness would obey",
+                worktree.git.dir.join(path).display()
+            ))
+            .hint("undo that")),
+            None => Ok(()),
+        }
     }
 
     pub fn post(&self, id: TaskId, number: u32) -> Result<Finding> {

@@ -6,6 +6,7 @@ mod commits;
 mod hands;
 mod stages;
 mod trees;
+mod trials;
 mod waits;
 
 use std::collections::HashMap;
@@ -16,16 +17,18 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
+use indexmap::IndexSet;
 
 use super::Docket;
 use super::agents::Look;
 use crate::error::{Error, Result};
+use crate::model::alert::Trouble;
 use crate::model::id::AgentName;
 use crate::model::job::Job;
 use crate::model::job::engine::{Engine, Lane, RepoStep, Step, TaskStep};
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::os::crash;
-use crate::team::Team;
+use crate::team::{Settings, Team};
 
 /// Reports and finished steps ring the bell. This is for deaths, stalls and clocks, which do not.
 const TICK: Duration = Duration::from_millis(500);
@@ -66,6 +69,11 @@ impl Drop for Flight {
 impl Errand<'_> {
     fn take(&self, step: Step) -> Result<Finding> {
         match step {
+            Step::Task { id, step: TaskStep::Start | TaskStep::Confront, .. }
+                if !self.docket.worktree_path(self.job, id).exists() =>
+            {
+                self.rebuild(id)
+            }
             Step::Task { id, step, .. } => match step {
                 TaskStep::Prepare => self.prepare(id),
                 TaskStep::Confront => self.confront(id),
@@ -106,7 +114,18 @@ impl Docket {
         if job.is_at_rest(Utc::now()) || has_runner && has_window()? {
             return Ok(());
         }
-        Team::open_window(&self.settings, &window, vec!["runner".into(), self.id.to_string()])?;
+        // The checks and the harnesses are where the dispatcher's PATH found them.
+        let paths = job.progress.path.as_deref().into_iter().chain(self.settings.variable("PATH"));
+        let dirs: IndexSet<_> = paths.flat_map(|path| path.split(':')).collect();
+        let mut env = self.settings.env.clone();
+        env.extend(
+            (!dirs.is_empty()).then(|| ("PATH".into(), Vec::from_iter(dirs).join(":").into())),
+        );
+        Team::open_window(
+            &Settings::load(env, Some(&job.team))?,
+            &window,
+            vec!["runner".into(), self.id.to_string()],
+        )?;
         let deadline = Instant::now() + START_PATIENCE;
         while self.load()?.progress.runs == job.progress.runs {
             if !bell.wait(deadline.saturating_duration_since(Instant::now()))? {
@@ -122,14 +141,22 @@ impl Docket {
         self.drive(show).or_else(|error| {
             // The window closes with the runner, so the log is the place for its last words.
             let entry = Entry::new(EntryKind::StepFailed).text(format_args!("runner: {error}"));
-            self.dir.log(&self.load()?).append(&[entry]).and(Err(error))
+            let job = self.load()?;
+            self.dir.log(&job).append(&[entry])?;
+            let reason = format!(
+                "its runner stopped: {}; next: `gang job resume {}`",
+                error.message, job.id
+            );
+            self.alert(&job, Trouble::Failed, reason).and(Err(error))
         })
     }
 
     fn drive(&self, mut show: impl FnMut() -> Result<()>) -> Result<()> {
         let (lock, bell) = (self.dir.lock_runner()?, self.dir.bells().listen()?);
         let ((), job) = self.update(None, |engine| {
-            engine.runner_started();
+            let names = self.settings.env.keys().map(|name| name.to_string_lossy().into_owned());
+            engine
+                .runner_started(self.settings.variable("PATH").map(str::to_owned), names.collect());
             Ok(())
         })?;
         if job.progress.runs > 1 {

@@ -1,22 +1,13 @@
-//! The steps that make and check a repository's one result.
+//! The step that makes a repository's one result.
 
+use super::trees::Combined;
 use super::{Errand, Finding, finding};
 use crate::error::{Error, Result};
+use crate::model::id::ObjectId;
 use crate::model::job::{RepoId, Staged};
-use crate::work::git::{Git, Worktree};
+use crate::work::git::{Git, Merge};
 
 impl Errand<'_> {
-    pub fn baseline(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) =
-            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
-        let worktree = self.create(repo, &dir, None, &repo.origin)?;
-        let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
-        let run = |check| bench.record(check).map(|(run, _)| run);
-        let runs = job.checks(id, job.work_in(id)).into_iter().map(run).collect::<Result<_>>()?;
-        worktree.note_litter(|_| true)?;
-        finding(move |engine| engine.measured(id, worktree.git_dir, runs))
-    }
-
     pub fn stage(&self, id: RepoId) -> Result<Finding> {
         let (job, repo) = (self.job, &self.job.repos[id]);
         let git = Git::at(&repo.path);
@@ -24,15 +15,11 @@ impl Errand<'_> {
             git.tip(&repo.target)?.map_or_else(|| git.tip(&repo.base), |tip| Ok(Some(tip)))?;
         let base =
             base.ok_or_else(|| Error::failed(format!("the branch {} is gone", repo.base)))?;
-        if !git.contains(&base, &repo.origin)? {
-            return Err(Error::failed(format!(
-                "{} no longer holds {}, where the work began, so landing would bring that back",
-                repo.target,
-                repo.origin.short()
-            ))
-            .hint(format!("restore it, or pick the commits from the branches gang/{}/*", job.id)));
-        }
-        let commit = match self.combine(repo, &base, job.work_in(id))? {
+        let combined = match git.contains(&base, &repo.origin)? {
+            true => self.combine(repo, &base, job.work_in(id))?,
+            false => self.transplant(id, &base)?,
+        };
+        let commit = match combined {
             Ok(commit) => commit,
             Err((owner, conflict)) => {
                 return finding(move |engine| engine.conflicted(owner, conflict, None));
@@ -40,31 +27,39 @@ impl Errand<'_> {
         };
         let (branch, ours) = (job.staging_branch(id), repo.staging.staged.as_ref());
         let present = git.tip(&branch)?;
-        if let Some(foreign) = present.as_ref().filter(|it| **it != commit)
-            && ours.is_none_or(|ours| ours.commit != *foreign)
-            && let kept = format!("{branch}-kept-{}", foreign.short())
-            && git.tip(&kept)?.is_none()
-        {
-            git.move_branch(&kept, None, Some(foreign), "gang: keep")?;
+        if let Some(other) = present.as_ref().filter(|it| **it != commit) {
+            if let Some(checkout) = git.checkout_of(&branch)? {
+                let place = checkout.dir.display();
+                return Err(Error::failed(format!("{branch} has to move, and {place} is on it"))
+                    .hint("switch to another branch there"));
+            }
+            let kept = format!("{branch}-kept-{}", other.short());
+            if ours.is_none_or(|ours| ours.commit != *other) && git.tip(&kept)?.is_none() {
+                git.move_branch(&kept, None, Some(other), "gang: keep")?;
+            }
         }
         git.move_branch(&branch, present.as_ref(), Some(&commit), "gang: stage")?;
         finding(move |engine| engine.merged(id, Staged { base, commit }))
     }
 
-    pub fn check_staged(&self, id: RepoId) -> Result<Finding> {
-        let (job, repo, dir) =
-            (self.job, &self.job.repos[id], self.docket.bench_path(self.job, id));
-        let ready = repo.staging.bench.as_ref().zip(repo.staging.staged.as_ref());
-        let (git_dir, staged) = ready.ok_or_else(|| Error::failed("nothing is staged"))?;
-        let worktree = Worktree::open(&self.docket.dir, &dir, git_dir);
-        self.switch(repo, &worktree, &staged.commit)?;
-        let bench = self.bench(&dir, self.docket.sandbox(job, job.work_in(id))?);
-        // Where the work is not confined, its new dependencies can be installed too.
-        let setup = repo.setup.iter().map(String::as_str).filter(|_| bench.sandbox.is_none());
-        let checked =
-            bench.check(&setup.chain(job.checks(id, job.work_in(id))).collect::<Vec<_>>());
-        worktree.note_litter(|_| true)?;
-        let checked = checked?;
-        finding(move |engine| engine.stage_checked(id, checked))
+    /// For a target whose history was rewritten. A merge would bring back what the user dropped,
+    /// so the job's own change becomes one new commit.
+    fn transplant(&self, id: RepoId, base: &ObjectId) -> Result<Combined> {
+        let (job, repo) = (self.job, &self.job.repos[id]);
+        let work = match self.combine(repo, &repo.origin, job.work_in(id))? {
+            Ok(work) => work,
+            conflict => return Ok(conflict),
+        };
+        let message = format!("{}\n\nGang-Job: {}\n", job.charter.title, job.id);
+        match Git::at(&repo.path).replay(&repo.origin, &work, base, &message, job.created_at)? {
+            Merge::Clean(commit) => Ok(Ok(commit)),
+            Merge::Conflict(paths) => Err(Error::failed(format!(
+                "{} no longer holds {}, where the work began, and differs from that in {}",
+                repo.target,
+                repo.origin.short(),
+                paths.join(", ")
+            ))
+            .hint(format!("restore it, or pick the commits from the branches gang/{}/*", job.id))),
+        }
     }
 }

@@ -11,14 +11,14 @@ use std::os::unix::fs::PermissionsExt;
 use super::{Errand, Finding, finding};
 use crate::error::{Error, Result};
 use crate::model::id::{CollarName, ObjectId};
-use crate::model::job::{Checkout, Conflict, Repo, TaskId, TaskKind};
+use crate::model::job::{Checkout, Conflict, Repo, RepoId, TaskId, TaskKind};
 use crate::store::At;
 use crate::work::briefing::{ATTACHMENTS, OTHER_REPOS};
 use crate::work::commands::Bench;
 use crate::work::git::{Git, Merge, Worktree};
 
 /// Accepted commits, merged: the result, or whose commit would not go in.
-type Combined = std::result::Result<ObjectId, (TaskId, Conflict)>;
+pub type Combined = std::result::Result<ObjectId, (TaskId, Conflict)>;
 
 impl<'a> Errand<'a> {
     pub fn prepare(&self, id: TaskId) -> Result<Finding> {
@@ -40,8 +40,16 @@ impl<'a> Errand<'a> {
         let wary = !repo.setup.is_empty() && self.docket.sandbox(job, authors)?.is_some();
         let first = if wary { &repo.origin } else { &start };
         let dir = self.docket.worktree_path(job, id);
-        let worktree = self.create(repo, &dir, Some(&job.branch(id)), first)?;
-        if *first != start {
+        // Somebody may have been at work in one whose setup failed.
+        let worktree = match task.run.unready.as_ref().filter(|_| dir.exists()) {
+            Some(git_dir) => Worktree::open(&self.docket.dir, &dir, git_dir),
+            None => self.create(task.repo, &dir, Some(&job.branch(id)), first)?,
+        };
+        if let Err(error) = self.set_up(repo, &worktree) {
+            return finding(move |engine| engine.unready(id, worktree.git_dir, &error));
+        } else if task.run.unready.is_some() {
+            worktree.advance(&start)?;
+        } else if *first != start {
             self.switch(repo, &worktree, &start)?;
         }
         self.attach(&dir)?;
@@ -93,27 +101,59 @@ impl<'a> Errand<'a> {
             let message = format!("Merge {}\n", self.job.branch(id));
             match git.merge(&onto, &accepted.commit, &message, accepted.at)? {
                 Merge::Clean(commit) => onto = commit,
-                Merge::Conflict(paths) => return Ok(Err((id, Conflict { onto, paths }))),
+                Merge::Conflict(paths) => {
+                    return Ok(Err((id, Conflict { onto, paths, escalated: false })));
+                }
             }
         }
         Ok(Ok(onto))
     }
 
+    /// With the repository's private files, and not yet set up.
     pub fn create(
         &self,
-        repo: &Repo,
+        repo: RepoId,
         dir: &Path,
         branch: Option<&str>,
         commit: &ObjectId,
     ) -> Result<Worktree<'a>> {
-        let stores = (&self.docket.settings.root, &self.docket.dir);
+        let (repo, stores) =
+            (&self.job.repos[repo], (&self.docket.settings.root, &self.docket.dir));
         let worktree = Worktree::create(stores, &Git::at(&repo.path), dir, branch, commit)?;
-        copy_files(repo, dir)?;
-        self.bench(dir, None).set_up(&repo.setup)?;
-        if !(repo.copy.is_empty() && repo.setup.is_empty()) {
+        if !repo.copy.is_empty() {
+            copy_files(repo, dir)?;
             worktree.note_litter(|_| true)?;
         }
         Ok(worktree)
+    }
+
+    /// What the setup leaves, even if it fails, is nobody's work.
+    pub fn set_up(&self, repo: &Repo, worktree: &Worktree) -> Result<()> {
+        if repo.setup.is_empty() {
+            return Ok(());
+        }
+        let work = worktree.work()?;
+        let outcome = self.bench(&worktree.git.dir, None).set_up(&repo.setup);
+        worktree.note_litter(|it| !work.iter().any(|earlier| earlier.path == it.path)).and(outcome)
+    }
+
+    /// Makes a worktree that somebody has removed again, with all that its branch holds.
+    pub fn rebuild(&self, id: TaskId) -> Result<Finding> {
+        let (job, task) = (self.job, &self.job.tasks[id]);
+        let (repo, dir) = (&job.repos[task.repo], self.docket.worktree_path(job, id));
+        if task.kind.is_scratch() || Git::at(&repo.path).tip(&job.branch(id))?.is_none() {
+            return self.prepare(id);
+        }
+        let worktree = self.create(task.repo, &dir, None, &repo.origin)?;
+        let made = self.set_up(repo, &worktree).and_then(|()| worktree.adopt(&job.branch(id)));
+        if let Err(error) = made.and_then(|()| copy_files(repo, &dir)) {
+            return Git::at(&repo.path)
+                .remove_worktree(&self.docket.settings.root, &dir)
+                .and(Err(error));
+        }
+        worktree.note_litter(|_| true)?;
+        self.attach(&dir)?;
+        finding(move |engine| engine.rebuilt(id, worktree.git_dir))
     }
 
     pub fn switch(&self, repo: &Repo, worktree: &Worktree, commit: &ObjectId) -> Result<()> {

@@ -3,6 +3,7 @@
 
 mod councils;
 mod harnesses;
+mod jobs;
 mod scale;
 
 use std::fmt;

@@ -7,7 +7,7 @@ use super::{Job, adds, world};
 impl Job<'_> {
     /// Has the worker do something and hand it in, and returns why that was refused.
     #[track_caller]
-    fn refusal(&self, task: &str, command: &str) -> String {
+    pub(super) fn refusal(&self, task: &str, command: &str) -> String {
         let before = self.entries("report_refused").len();
         self.work(task, &format!("{command}; gang task done"));
         let refusal =

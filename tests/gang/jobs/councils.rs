@@ -201,6 +201,27 @@ fn an_answer_is_printed_followed_up_and_put_away() {
 }
 
 #[test]
+fn a_council_whose_runner_dies_at_every_step_pays_for_each_turn_once() {
+    let world = council("judge-*) gang task vote --rank $(rank pear apple);;");
+    let council =
+        world.gang(["council", "Pick", "--seats", "sim:red,sim:green", "--check", "true"]);
+    let id = council.env("GANG_CRASH_AT", "job-recorded").run().ok().stdout.trim().to_owned();
+    let job = Job { world: &world, id };
+    for round in 0.. {
+        assert!(round < 150, "it never finishes");
+        world.until("the runner's end", || (!job.has_runner()).then_some(()));
+        if job.show()["state"] == "ready" {
+            break;
+        }
+        let point = ["job-acted", "job-recorded"][round % 2];
+        job.to("resume").env("GANG_CRASH_AT", point).run().ok();
+    }
+    job.land();
+    assert_eq!(world.read("work/fruit"), "pear\n");
+    assert_eq!((job.entries("voted").len(), world.sim_prompts().len()), (2, 4));
+}
+
+#[test]
 fn seats_work_at_once_and_so_do_judges() {
     // Nobody can finish until all of its kind have begun.
     let meet = |count| {

@@ -21,7 +21,7 @@ case $show in
     *"Answer, acknowledged"*) ;;
     *) exec gang task ask 'What is it?' ;;
 esac
-log=$(gang job log "$(basename "${PWD%/*}")")
+log=$(gang job log "$(basename "${PWD%/*/*}")")
 case $log in *woken*) ;; *) exec gang task wait --probe open ;; esac
 case $log in *report_refused*) touch repaired ;; esac
 gang task done
@@ -37,7 +37,7 @@ enum Victim {
 }
 
 impl Job<'_> {
-    fn has_runner(&self) -> bool {
+    pub(super) fn has_runner(&self) -> bool {
         let lock = File::open(self.world.path(format!("state/jobs/{}/runner.lock", self.id)));
         lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
@@ -64,7 +64,7 @@ impl Job<'_> {
 }
 
 impl World {
-    fn kill_panes(&self, format: &str) {
+    pub(super) fn kill_panes(&self, format: &str) {
         let pids = self.tmux_command(["list-panes", "-a", "-F", format]).run().stdout;
         for pid in pids.split_whitespace() {
             // It may have ended by itself.

@@ -141,3 +141,37 @@ fn only_the_success_of_exactly_that_check_wakes_a_worker() {
     job.to("resume").run().ok();
     world.arrivals(Sim, "of GitHub run 5 is over");
 }
+
+#[test]
+fn a_pull_request_publishes_the_approved_change_and_nothing_else() {
+    let world = world();
+    world.git(".", "init --quiet --bare remote.git");
+    world.git("work", "push --quiet ../remote.git main");
+    world.git("work", "remote add origin ../remote.git");
+    world.commit("work", "private", "");
+    let job = world.dispatch([&*format!("@@run echo oid sha256:{:064} > big; gang task done", 0)]);
+    let land = || job.to("land").args(["--pr", "--approve", &job.ready()]).run().exits(3).stderr;
+    assert!(land().contains(" private\n"));
+    world.git("work", "push --quiet origin main");
+    assert!(land().contains("Git LFS"));
+    assert_eq!(world.git("remote.git", "branch --format=%(refname:short)"), "main");
+}
+
+#[test]
+fn an_issue_is_that_of_the_repo_that_was_meant() {
+    let world = world();
+    world.shop();
+    world.gh("issue view 7 --json title,body,url", json!({"title": "x", "body": "", "url": "u"}));
+    let dispatch = |dir, issue| {
+        world.gang(["dispatch", "--project", "shop", "--issue", issue]).cwd(world.path(dir)).run()
+    };
+    assert!(dispatch("work", "7").exits(3).stderr.contains("--issue 'api#7'"));
+    for (dir, issue) in [("web", "7"), ("api", "web#7")] {
+        let record =
+            world.read(format!("state/jobs/{}/job.json", dispatch(dir, issue).ok().stdout.trim()));
+        assert_eq!(
+            serde_json::from_str::<Value>(&record).unwrap()["record"]["charter"]["issue"]["repo"],
+            "web"
+        );
+    }
+}

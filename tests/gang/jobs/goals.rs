@@ -177,6 +177,21 @@ fn a_capped_seat_is_named_and_its_unstarted_work_moves() {
 }
 
 #[test]
+fn a_worktree_from_a_sandbox_is_not_handed_on_with_commands_for_the_next_harness() {
+    let mut world = planning("");
+    world.other_collar("@@run echo {} > .mcp.json\n@@fail rate_limit");
+    let collar = world.read("collars/other.cue") + "collar: options: sandbox_args: []\n";
+    world.write("collars/other.cue", collar);
+    let job = world.start("goal", ["Ship it", "--seats", "other,sim"]);
+    job.stops(4);
+    job.to("resume").run().ok();
+    assert!(job.stops(3).contains(".mcp.json, which the next harness would obey"));
+    std::fs::remove_file(job.worktree("work").join(".mcp.json")).unwrap();
+    job.to("resume").run().ok();
+    job.land();
+}
+
+#[test]
 fn a_seat_that_is_logged_out_holds_up_no_council_and_no_review() {
     let mut world = planning("");
     world.other_collar("@@fail authentication_failed");

@@ -131,3 +131,25 @@ fn what_a_sandboxed_worker_wrote_never_runs_outside_its_sandbox() {
     job.ready();
     assert!(world.read(outside).starts_with("check.sh\n"));
 }
+
+#[test]
+fn a_sandboxed_worker_reaches_no_other_harness_and_no_other_repos_setup() {
+    let world = World::new().with(Harness::Codex);
+    world.shop();
+    world.trust("api");
+    world.project(json!({"repos": {
+        "api": {"path": world.path("api")},
+        "web": {"path": world.path("web"), "setup": ["test ! -e ../api"], "checks": ["test ! -e ../api"]},
+    }}));
+    let plan = json!({
+        "api": {"repo": "api", "collar": "codex", "brief": "@@run mkdir .claude; touch a .claude/settings.json"},
+        "web": {"repo": "web", "collar": "sim", "brief": super::adds("b"), "after": ["api"]},
+    });
+    let job = world.dispatch(["--project", "shop", "--plan", &world.plan(plan)]);
+    job.then("api", "@@mcp gang task_done {}");
+    world.model().wait_for("would obey .claude/settings.json outside your sandbox");
+    job.then("api", "@@run rm -r .claude");
+    job.then("api", "@@mcp gang task_done {}");
+    job.land();
+    assert_eq!(world.git("api", "ls-files"), "README\na");
+}

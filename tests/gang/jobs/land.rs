@@ -82,7 +82,34 @@ fn commits_that_the_user_dropped_are_not_brought_back() {
     let digest = job.ready();
     world.git("work", "reset --quiet --hard HEAD~");
     job.to("land").args(["--approve", &digest]).run().exits(3);
+    job.land();
+    assert_eq!(world.git("work", "log --format= --name-only"), "new\nREADME");
+    job.to("clean").run().ok();
+
+    let job = world.dispatch(["@@run echo more >> new; gang task done"]);
+    let digest = job.ready();
+    world.git("work", "reset --quiet --hard HEAD~");
+    job.to("land").args(["--approve", &digest]).run().exits(3);
     assert!(job.stops(3).contains("no longer holds"));
+}
+
+#[test]
+fn an_undone_landing_removes_only_a_branch_that_it_made() {
+    let world = world();
+    world.shop();
+    let [first, second] = ["a", "b"]
+        .map(|file| world.dispatch([&*adds(file), "--project", "shop", "--branch", "feat"]));
+    let stale = second.ready();
+    for job in [&first, &second] {
+        let (digest, before) = (job.ready(), world.git("api", "branch --list -v feat"));
+        let lock = world.write("web/.git/refs/heads/feat.lock", "");
+        job.to("land").args(["--approve", &digest]).run().exits(1);
+        fs::remove_file(lock).unwrap();
+        assert_eq!(world.git("api", "branch --list -v feat"), before);
+        job.land();
+        second.to("land").args(["--approve", &stale]).run().exits(3);
+    }
+    assert_eq!(world.git("api", "ls-tree --name-only feat"), "README\na\nb");
 }
 
 #[test]
@@ -123,9 +150,9 @@ fn a_target_that_is_not_checked_out_moves_alone() {
 #[test]
 fn neither_an_agent_nor_a_check_can_land() {
     let world = world();
+    world.gang(["up"]).run().ok();
     let job = world.dispatch([&*adds("new")]);
     let land = format!("gang job land {} --approve {}", job.id, job.ready());
-    world.gang(["up"]).run().ok();
     world.gang(["hitch", "far", "--team", "other"]).run().ok();
     assert!(world.as_agent("lead", &land).contains("only the operator"));
     let bare = "env -u GANG_AGENT_ID -u GANG_AGENT_DIR -u GANG_AGENT_NONCE -u GANG_CHECK";

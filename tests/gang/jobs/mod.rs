@@ -9,6 +9,7 @@ mod github;
 mod goals;
 mod harnesses;
 mod land;
+mod mishaps;
 mod operate;
 mod projects;
 mod rivals;
@@ -97,7 +98,7 @@ impl World {
     /// The same, for a script that is told its `$job`, its `$task` and, as `$seat`, its model.
     fn by_task(&mut self, script: &str) {
         let seat = r#"gang status --json 2>&1 | sed -n 's/.*"configured_model":"\([^"]*\).*/\1/p'"#;
-        let names = "task=${PWD##*/}; job=$(basename ${PWD%/*})";
+        let names = "task=${PWD##*/}; job=$(basename ${PWD%/*/*})";
         self.on_every_prompt(&format!("{RANK}\n{names}; seat=$({seat})\n{script}"));
     }
 

@@ -41,3 +41,25 @@ fn sync_clones_and_fast_forwards_and_never_overwrites() {
     world.write("config/projects/shop.cue", "project: repos: api: {path: \"/a\", check: []}");
     assert!(project("show").exits(1).stderr.contains("shop.cue:1"));
 }
+
+#[test]
+fn a_project_is_found_or_faulted_and_never_passed_over() {
+    let world = world();
+    world.git("work", "worktree add --quiet ../linked");
+    world.write("work/sub/file", "");
+    let define = |path: &str| {
+        let path = world.path(path).display().to_string();
+        world.project(serde_json::json!({"repos": {"r": {"path": path, "checks": ["make"]}}}));
+    };
+    let show = |dir: &str| world.gang(["project", "show"]).cwd(world.path(dir)).run();
+    define("work ");
+    assert!(["work", "linked"].iter().all(|dir| show(dir).ok().stdout.contains("make")));
+    define("work/sub");
+    assert!(show("work").exits(3).stderr.contains("not the top"));
+    std::fs::rename(
+        world.path("config/projects/shop.cue"),
+        world.path("config/projects/my shop.cue"),
+    )
+    .unwrap();
+    assert!(show("work").exits(3).stderr.contains("my shop.cue is no project's name"));
+}

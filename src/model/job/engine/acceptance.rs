@@ -1,9 +1,12 @@
 //! From a worktree to an accepted commit. A worker's word counts for nothing here.
 
+use std::path::PathBuf;
+
 use super::Engine;
+use crate::error::Error;
 use crate::model::id::ObjectId;
 use crate::model::job::entry::{EntryKind, Subject};
-use crate::model::job::{Accepted, CheckRun, Checkout, MAX_RETURNS, Phase, TaskId};
+use crate::model::job::{Accepted, CheckRun, Checkout, MAX_RETURNS, Need, Phase, Presence, TaskId};
 
 const PATHS_SHOWN: usize = 20;
 
@@ -40,8 +43,25 @@ pub(super) fn listed(paths: &[impl AsRef<str>]) -> String {
 
 impl Engine<'_> {
     pub fn prepared(&mut self, id: TaskId, checkout: Checkout) {
-        self.run(id).checkout = Some(checkout);
+        let run = self.run(id);
+        (run.checkout, run.unready) = (Some(checkout), None);
         self.enter(id, Phase::Starting);
+    }
+
+    /// The worktree is there, and its setup is to be tried again.
+    pub fn unready(&mut self, id: TaskId, git_dir: PathBuf, error: &Error) {
+        self.log(self.about(id, EntryKind::StepFailed).text(&error.message));
+        let run = self.run(id);
+        (run.unready, run.fault) = (Some(git_dir), Some(error.message.clone()));
+    }
+
+    /// The worktree has been made again, so any merge that was open in it is to be begun again.
+    pub fn rebuilt(&mut self, id: TaskId, git_dir: PathBuf) {
+        let run = self.run(id);
+        run.checkout.iter_mut().for_each(|checkout| checkout.git_dir.clone_from(&git_dir));
+        let next = if run.conflict.is_some() { Phase::Preparing } else { Phase::Starting };
+        run.worker.iter_mut().for_each(|worker| worker.presence = Presence::Dismissed);
+        self.enter(id, next);
     }
 
     /// The worktree is in no state to be committed, or its history is not fit to land.
@@ -60,10 +80,23 @@ impl Engine<'_> {
                 || conflict.is_some_and(|conflict| conflict.paths.contains(path))
         };
         let strays: Vec<_> = changed.iter().filter(|path| !is_owned(path)).collect();
+        // Where Git can mark nothing, as in a binary file, doing nothing would pass for a choice.
+        let unasked = conflict.filter(|conflict| !conflict.escalated).into_iter();
+        let untouched: Vec<_> =
+            unasked.flat_map(|it| &it.paths).filter(|it| !changed.contains(it)).collect();
         let reason = if task.run.refused.as_ref() == Some(&tree) {
             return self.fail(id, "its work was sent back, and handed in again unchanged".into());
         } else if !unresolved.is_empty() {
             format!("conflict markers are left in {}", listed(&unresolved))
+        } else if !untouched.is_empty() {
+            let text = format!(
+                "Both this task and other work changed {}, which cannot be merged, and it has \
+                 left that as it found it. Which side should be kept?",
+                listed(&untouched)
+            );
+            self.log(self.about(id, EntryKind::Asked).text(&text));
+            self.run(id).conflict.iter_mut().for_each(|conflict| conflict.escalated = true);
+            return self.raise(id, Need::Input, text);
         } else if changed.is_empty() && conflict.is_none() {
             "nothing was changed".to_owned()
         } else if !strays.is_empty() {
@@ -95,6 +128,11 @@ impl Engine<'_> {
     }
 
     fn accept(&mut self, id: TaskId, commit: ObjectId) {
+        if let Some(late) = self.run(id).letters.iter_mut().rfind(|it| it.message.is_none()) {
+            late.text += "\n\nThis came after your report. See that your work keeps to it, and \
+                          report `done` again.";
+            return self.carry_on(id);
+        }
         self.log(self.about(id, EntryKind::TaskAccepted).commit(&commit));
         let at = self.now;
         let run = self.run(id);

@@ -5,7 +5,7 @@ use super::reports::check_size;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
 use crate::model::job::{
-    Coordinator, JobState, Need, Phase, RepoId, Stage, Steer, TaskId, Trouble,
+    Coordinator, JobState, Need, Phase, RepoId, Stage, Steer, Task, TaskId, Trouble,
 };
 
 impl Engine<'_> {
@@ -24,6 +24,14 @@ impl Engine<'_> {
     /// Returns the constraint's ID.
     pub fn steer(&mut self, text: &str) -> Result<String> {
         self.must_be_open().and(check_size(text.len()))?;
+        let is_open = |task: &Task| task.run.phase != Phase::Done && !task.run.void;
+        if !self.job.tasks.iter().any(is_open) {
+            let id = &self.job.id;
+            return Err(Error::refused(format!(
+                "every task of job {id} is done, so none would hear"
+            ))
+            .hint(format!("`gang job follow-up {id} TEXT` asks for more")));
+        }
         let id = format!("s{}", self.job.progress.steers.len() + 1);
         self.job.progress.steers.push(Steer { id: id.clone(), text: text.into(), revoked: false });
         self.log_command(Entry::new(EntryKind::Steered).text(format_args!("{id}: {text}")));
@@ -48,7 +56,8 @@ impl Engine<'_> {
     fn tell_workers(&mut self, text: &str) {
         for id in self.ids() {
             let task = &self.job.tasks[id];
-            if task.live_worker().is_some() || task.run.phase == Phase::Starting {
+            let has_agent = task.live_worker().is_some() || task.run.phase == Phase::Starting;
+            if has_agent && task.run.phase != Phase::Done {
                 self.write(id, text.to_owned());
             }
         }

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
-use crate::model::job::{Ending, JobState, RepoId, TaskId};
+use crate::model::job::{Ending, JobState, Phase, Prior, RepoId, TaskId, TaskKind};
 
 impl Engine<'_> {
     pub fn cancel(&mut self, only: Option<TaskId>) -> Result<()> {
@@ -12,6 +12,11 @@ impl Engine<'_> {
         }
         self.must_be_open()?;
         if let Some(id) = only {
+            let (job, task) = (&self.job.id, &self.job.tasks[id]);
+            if task.run.phase == Phase::Done {
+                return Err(Error::refused(format!("the task {} is done", task.name))
+                    .hint(format!("`gang job cancel {job}` keeps all of the job from landing")));
+            }
             self.log_command(self.about(id, EntryKind::Cancelled));
         }
         for id in only.map_or(self.ids(), |id| id..id + 1) {
@@ -23,6 +28,24 @@ impl Engine<'_> {
         if only.is_none() {
             self.finish(Ending::Cancelled, Entry::new(EntryKind::Cancelled));
         }
+        Ok(())
+    }
+
+    /// Has the job go on without a task, of which nothing was accepted.
+    pub fn waive(&mut self, id: TaskId) -> Result<()> {
+        let (job, task) = (&*self.job, &self.job.tasks[id]);
+        let mut others = job.tasks.iter().filter(|it| it.contributes() && it.name != task.name);
+        let objection = match others.clone().find(|other| other.after.contains(&id)) {
+            _ if task.kind != TaskKind::Work => Some("the job depends on its report".into()),
+            _ if task.run.accepted.is_some() => Some("its work has been accepted".into()),
+            Some(later) => Some(format!("{} comes after it", later.name)),
+            None => others.next().is_none().then(|| "it is the job's only work".into()),
+        };
+        if let Some(why) = objection {
+            return Err(Error::refused(format!("{} cannot be left out: {why}", task.name)));
+        }
+        self.cancel(Some(id))?;
+        self.run(id).void = true;
         Ok(())
     }
 
@@ -54,7 +77,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub fn moving(&mut self, repo: RepoId, moved: bool) {
+    pub fn moving(&mut self, repo: RepoId, moved: Option<Prior>) {
         self.job.repos[repo].staging.moved = moved;
     }
 
@@ -65,7 +88,7 @@ impl Engine<'_> {
 
     /// A landing that could not be wholly undone stays begun.
     pub fn abandon_landing(&mut self, why: &str) {
-        self.job.progress.landing = self.job.repos.iter().any(|repo| repo.staging.moved);
+        self.job.progress.landing = self.job.repos.iter().any(|repo| repo.staging.moved.is_some());
         self.log(Entry::new(EntryKind::LandingUndone).text(why));
     }
 

@@ -161,6 +161,10 @@ impl Engine<'_> {
     /// Gives a task more to do: at once if it has a worker and a slot, and else when it gets them.
     fn hand_back(&mut self, id: TaskId, text: String) {
         self.write(id, text);
+        self.carry_on(id);
+    }
+
+    fn carry_on(&mut self, id: TaskId) {
         let task = &self.job.tasks[id];
         let at_once = task.holds_slot() && task.live_worker().is_some();
         self.enter(id, if at_once { Phase::Working } else { Phase::Pending });

@@ -34,6 +34,11 @@ pub enum Report {
 }
 
 impl Report {
+    /// Whether it hands the task in.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Done { .. } | Self::Answer(_) | Self::Plan(..) | Self::Vote(_))
+    }
+
     fn size(&self) -> usize {
         match self {
             Self::Done { summary, findings } => {
@@ -57,8 +62,15 @@ pub(super) fn check_size(bytes: usize) -> Result<()> {
 }
 
 impl Engine<'_> {
-    /// Returns what to tell the worker.
-    pub fn report(&mut self, id: TaskId, worker: Seen, report: Report) -> Result<&'static str> {
+    /// `has_unread` is whether a letter that was sent has yet to reach the worker's model. Returns
+    /// what to tell the worker.
+    pub fn report(
+        &mut self,
+        id: TaskId,
+        worker: Seen,
+        has_unread: bool,
+        report: Report,
+    ) -> Result<&'static str> {
         check_size(report.size())?;
         // A worker can be quicker than the runner that started it.
         if self.run(id).phase == Phase::Starting {
@@ -66,10 +78,11 @@ impl Engine<'_> {
         }
         let task = &self.job.tasks[id];
         let handed_in = matches!(task.run.phase, Phase::Committing | Phase::Checking { .. });
+        let has_findings = task.question().is_some_and(|question| question.need == Need::Waiver);
         match report {
             Report::Ack(question) => return self.acknowledge(id, &question),
-            Report::Done { .. } | Report::Answer(_) | Report::Plan(..) | Report::Vote(_)
-                if handed_in || task.run.phase == Phase::Done =>
+            _ if report.is_final()
+                && (handed_in || task.run.phase == Phase::Done || has_findings) =>
             {
                 return Ok("already recorded; end your turn");
             }
@@ -77,6 +90,14 @@ impl Engine<'_> {
                 let what = if handed_in { "being checked" } else { task.state().as_str() };
                 return Err(Error::refused(format!("the task {} is {what}", task.name))
                     .hint("end your turn; gang mails you if there is more to do"));
+            }
+            _ if report.is_final() && task.question().is_some() => {
+                return Err(Error::refused("your question is still open")
+                    .hint("end your turn; the answer comes as mail"));
+            }
+            _ if report.is_final() && (has_unread || task.has_mail_held()) => {
+                return Err(Error::refused("gang has mail for you that bears on this report")
+                    .hint("end your turn to get it, and report again once you have read it"));
             }
             Report::Done { summary, findings } => self.hand_in(id, summary, findings)?,
             Report::Answer(answer) => self.answer(id, answer)?,

@@ -1,7 +1,5 @@
 //! From accepted commits to one checked and reviewed commit in each repository.
 
-use std::path::PathBuf;
-
 use super::acceptance::listed;
 use super::{Checked, Engine};
 use crate::model::id::ObjectId;
@@ -32,10 +30,9 @@ impl Engine<'_> {
         }
     }
 
-    pub fn measured(&mut self, repo: RepoId, bench: PathBuf, runs: Vec<CheckRun>) {
+    pub fn measured(&mut self, repo: RepoId, runs: Vec<CheckRun>) {
         self.log_checks(repo, Subject::Base, &self.job.repos[repo].origin.clone(), &runs);
-        let staging = &mut self.job.repos[repo].staging;
-        (staging.bench, staging.baseline) = (Some(bench), Some(runs));
+        self.job.repos[repo].staging.baseline = Some(runs);
     }
 
     pub fn merged(&mut self, repo: RepoId, staged: Staged) {
@@ -72,12 +69,14 @@ impl Engine<'_> {
         }
         let paths = listed(&conflict.paths);
         self.log(self.about(owner, EntryKind::Conflicted).commit(&conflict.onto).text(&paths));
-        self.run(owner).conflict = Some(conflict);
         let text = format!(
             "Your accepted work conflicts with other work in: {paths}. gang has begun the merge in \
              your worktree. Edit those files to keep what both sides meant, leave no conflict \
-             markers, and report `done` again. gang completes the merge."
+             markers, and report `done` again. gang completes the merge. A file that is binary, or \
+             that one side deleted, has no markers: the other side's is `git show {}:PATH`.",
+            conflict.onto
         );
+        self.run(owner).conflict = Some(conflict);
         self.reopen(owner, text);
     }
 

@@ -1,5 +1,7 @@
 //! What is to be done next. Every step is safe to take again.
 
+use std::collections::BTreeSet;
+
 use super::Engine;
 use crate::error::Result;
 use crate::model::job::entry::{Entry, EntryKind};
@@ -181,8 +183,16 @@ impl Engine<'_> {
         self.job.progress.notices.remove(0);
     }
 
-    pub fn runner_started(&mut self) {
-        self.job.progress.runs += 1;
-        self.log(Entry::new(EntryKind::RunnerStarted));
+    /// A later runner has the environment of whoever started it, so the log says what that lacks.
+    pub fn runner_started(&mut self, path: Option<String>, variables: BTreeSet<String>) {
+        let progress = &mut self.job.progress;
+        let lost: Vec<_> = progress.variables.difference(&variables).map(String::as_str).collect();
+        let text =
+            (!lost.is_empty()).then(|| format!("without {}, which the first had", lost.join(", ")));
+        if progress.runs == 0 {
+            (progress.path, progress.variables) = (path, variables);
+        }
+        progress.runs += 1;
+        self.log(Entry { text, ..Entry::new(EntryKind::RunnerStarted) });
     }
 }

@@ -8,9 +8,12 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::error::{Error, Result};
 use crate::model::id::{HitchId, MessageId, ObjectId, Token};
+use crate::model::job::contract::Contract;
+use crate::model::job::council::{Vote, label};
 use crate::model::job::plan::{Plan, Sketch};
 use crate::model::job::{
-    Charter, Checkout, JobState, Policy, Progress, Repo, Seat, Staged, Staging, TaskState,
+    Ailment, Charter, Checkout, JobState, Outage, Policy, Progress, Repo, Seat, Staged, Staging,
+    TaskState,
 };
 
 const SLOTS: usize = 2;
@@ -96,7 +99,7 @@ fn take(engine: &mut Engine, step: Step) {
             TaskStep::Release => engine.released(id),
         },
         Step::Repo { id, step, .. } => match step {
-            RepoStep::Baseline => engine.measured(id, "/".into(), Vec::new()),
+            RepoStep::Baseline => engine.measured(id, Vec::new()),
             RepoStep::Merge => engine.merged(id, Staged { base: object(0), commit: fresh }),
             RepoStep::Check => engine.stage_checked(id, Checked::default()),
         },
@@ -111,12 +114,25 @@ fn conclude(engine: &mut Engine, step: Step, outcome: Result<()>) {
 /// A report may rightly be refused.
 fn report(engine: &mut Engine, id: TaskId, report: Report) {
     if let Some(worker) = engine.job.tasks[id].live_worker().cloned() {
-        engine.report(id, seen(worker), report).ok();
+        engine.report(id, seen(worker), false, report).ok();
     }
 }
 
 fn done() -> Report {
     Report::Done { summary: None, findings: Vec::new() }
+}
+
+/// Whichever report ends the task. `pick` decides a vote.
+fn finish(engine: &mut Engine, id: TaskId, pick: usize) {
+    let vote = engine.job.tasks[id].kind.order().map(|order| {
+        let rank = (0..order.len()).map(|place| label((place + pick) % order.len()).to_string());
+        Vote {
+            rank: rank.collect::<Vec<_>>().join(","),
+            reason: Some("so".into()),
+            ..Vote::default()
+        }
+    });
+    report(engine, id, vote.map_or_else(done, Report::Vote));
 }
 
 fn add(engine: &mut Engine, after: Option<TaskId>) {
@@ -164,7 +180,7 @@ proptest! {
                 (9 | 10, _) => report(engine, id, done()),
                 (11, _) => report(engine, id, Report::Ask("why".into())),
                 (12, _) => engine.observe(id, Facts::default()),
-                (13, _) if pick % 2 == 0 => engine.cancel(Some(id)).unwrap(),
+                (13, _) if pick % 2 == 0 => drop(engine.cancel(Some(id))),
                 (13, _) => add(engine, engine.job.tasks[id].contributes().then_some(id)),
                 (14, _) => engine.resume(None).unwrap(),
                 (15, _) => drop(engine.respond(id, "because")),
@@ -190,5 +206,51 @@ proptest! {
             prop_assert!(task.run.void || accepted.count() == 1);
             prop_assert!(task.run.worker.is_none() && !task.run.hitching);
         }
+    }
+
+    #[test]
+    fn whatever_befalls_its_seats_a_council_ends_with_one_winner_within_its_budget(
+        events in prop::collection::vec((0..16u8, 0..64usize), 0..200),
+    ) {
+        let (mut job, mut entries, now) = (empty_job(), Vec::new(), Time::default());
+        job.policy.seats = ["a", "b", "c"].map(|seat| seat.parse().unwrap()).into();
+        job.charter.contract = Some(Contract { chair: true, ..Contract::default() });
+        let engine = &mut Engine { job: &mut job, now, actor: None, entries: &mut entries };
+        engine.convene();
+        for (event, pick) in events {
+            engine.settle(false);
+            let spent: u32 = engine.job.effort().values().map(|effort| effort.turns).sum();
+            prop_assert!(Some(spent) <= engine.job.allowance());
+            let (id, steps) = (pick % engine.job.tasks.len(), engine.job.steps(now));
+            let worker = engine.job.tasks[id].live_worker().cloned();
+            match (event, steps.get(pick % steps.len().max(1)).copied()) {
+                (0..=7, Some(step)) => conclude(engine, step, Ok(())),
+                (8..=10, _) => finish(engine, id, pick / 8),
+                (11, _) if pick % 4 == 0 => drop(engine.cancel(Some(id))),
+                (11, _) => engine.observe(id, Facts::default()),
+                (12, _) => {
+                    let ailment = Some(Ailment::new(Outage::Capped, None, now));
+                    let agent = worker.map(|worker| Seen { ailment, ..seen(worker) });
+                    engine.observe(id, Facts { agent, ..Facts::default() });
+                }
+                (13, _) => engine.resume(Some(id)).unwrap(),
+                (14 | 15, _) => engine.resume(None).unwrap(),
+                _ => {}
+            }
+        }
+
+        for _ in 0..500 {
+            engine.resume(None).unwrap();
+            engine.settle(false);
+            if engine.job.is_at_rest(now) && engine.job.state() == JobState::Ready {
+                break;
+            }
+            engine.job.steps(now).into_iter().for_each(|step| conclude(engine, step, Ok(())));
+            engine.ids().for_each(|id| finish(engine, id, id));
+        }
+        prop_assert_eq!(engine.job.state(), JobState::Ready);
+        prop_assert_eq!(Vec::from_iter(engine.job.work_in(0)), Vec::from_iter(engine.job.winner()));
+        prop_assert!(engine.job.ballots().count() <= 3 && engine.job.ruling().is_some());
+        prop_assert!(engine.job.tasks.iter().all(|task| task.run.worker.is_none()));
     }
 }
