@@ -19,14 +19,29 @@ collar: launch: {
 	files: "gang.js": """
 		import { spawn } from "node:child_process";
 
+		/**
+		 * What is read of the harness's messages and events. Each event has only its own fields.
+		 * @typedef { { id: string, limit: { context: number } } } Model
+		 * @typedef { { type: string, text?: string, synthetic?: boolean } } Part
+		 * @typedef { { modelID: string, time: { completed?: number }, tokens?: { total?: number }, summary?: boolean } } Info
+		 * @typedef { { name: string, data?: { message?: string } } } Fault
+		 * @typedef { { sessionID?: string, status: { type: string }, error?: Fault, info: Info } } Properties
+		 * @typedef { { session: { get(query: object): Promise<{ data?: { parentID?: string } }> } } } Client
+		 */
+
+		/** @type {Promise<unknown>} */
 		let told = Promise.resolve();
+		/** @type {string | undefined} */
 		let session;
-		// How the running turn will end; unset between turns.
+		/** @type {object | undefined} How the running turn will end; unset between turns. */
 		let ending;
-		// The size of each model's context window.
+		/** @type {Map<string, number>} The size of each model's context window. */
 		const windows = new Map();
 
-		// One call at a time, so that gang hears them in order.
+		/**
+		 * One call at a time, so that gang hears them in order.
+		 * @param {object} fields
+		 */
 		function tell(fields, command = "hook") {
 		  const payload = JSON.stringify({ session, ...fields });
 		  return (told = told.then(() => new Promise((done) => {
@@ -35,6 +50,7 @@ collar: launch: {
 		  })));
 		}
 
+		/** @param {string} type @param {Properties} properties */
 		function hear(type, { sessionID, status, error, info }) {
 		  // A subagent's dialog covers the same composer.
 		  if (type === "permission.asked" || type === "question.asked") return tell({ event: "asked" });
@@ -53,7 +69,9 @@ collar: launch: {
 		  }
 		}
 
+		/** @param { { client: Client } } input */
 		export const Gang = async ({ client }) => ({
+		  /** @type {(input: { sessionID: string }, output: { parts: Part[] }) => Promise<void>} */
 		  "chat.message": async ({ sessionID: id }, { parts }) => {
 		    if (id !== session) {
 		      if ((await client.session.get({ path: { id } })).data?.parentID) return;
@@ -64,10 +82,13 @@ collar: launch: {
 		    const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
 		    await tell({ event: "prompt", prompt: typed.map((part) => part.text).join("") });
 		  },
+		  /** @param { { model: Model } } input */
 		  "chat.params": async ({ model }) => void windows.set(model.id, model.limit.context),
+		  /** @param { { sessionID: string } } input */
 		  "experimental.session.compacting": async ({ sessionID }) => {
 		    if (sessionID === session) await tell({ event: "compacting" });
 		  },
+		  /** @param { { event: { type: string, properties: Properties } } } input */
 		  event: async ({ event }) => hear(event.type, event.properties ?? {}),
 		});
 		"""

@@ -147,9 +147,16 @@ impl Log {
     }
 
     fn picks(&self, line: &[u8]) -> bool {
-        event_in(line).is_some_and(|(entry, text)| {
-            self.wants(&entry) && (!self.pretty || self.beat(text).is_some())
-        })
+        self.may_want(line)
+            && event_in(line).is_some_and(|(entry, text)| {
+                self.wants(&entry) && (!self.pretty || self.beat(text).is_some())
+            })
+    }
+
+    /// A rare event means a search of the whole log, which is far quicker than parsing it.
+    fn may_want(&self, line: &[u8]) -> bool {
+        let mut words = self.agent.iter().chain(&self.kind);
+        words.all(|word| memchr::memmem::find(line, word.as_bytes()).is_some())
     }
 
     fn beat(&self, event: &[u8]) -> Option<Beat> {
@@ -177,23 +184,35 @@ impl Log {
             if self.follow && !line.ends_with(b"\n") {
                 break;
             }
-            let event = event_in(&line);
-            if event.as_ref().map_or(0, |(_, text)| text.len()) < trim_line(&line).len() {
-                console::warn(format_args!("the line at byte {offset} holds no valid event"));
-            }
-            if let Some((_, text)) = event.filter(|(entry, _)| self.wants(entry)) {
-                if !self.pretty {
-                    printed.count += 1;
-                    out.bytes(text).and_then(|()| out.text("\n"))?;
-                } else if let Some(beat) = self.beat(text) {
-                    printed.count += 1;
-                    printed.timeline.add(&beat, out)?;
-                }
+            if self.may_want(&line) {
+                self.print_line(&line, offset, printed, out)?;
             }
             offset += line.len() as u64;
             line.clear();
         }
         Ok(offset)
+    }
+
+    fn print_line(
+        &self,
+        line: &[u8],
+        offset: u64,
+        printed: &mut Printed,
+        out: &mut Console,
+    ) -> Result<()> {
+        let event = event_in(line);
+        if event.as_ref().map_or(0, |(_, text)| text.len()) < trim_line(line).len() {
+            console::warn(format_args!("the line at byte {offset} holds no valid event"));
+        }
+        let Some((_, text)) = event.filter(|(entry, _)| self.wants(entry)) else { return Ok(()) };
+        if !self.pretty {
+            printed.count += 1;
+            out.bytes(text).and_then(|()| out.text("\n"))?;
+        } else if let Some(beat) = self.beat(text) {
+            printed.count += 1;
+            printed.timeline.add(&beat, out)?;
+        }
+        Ok(())
     }
 
     fn suggest_type(&self) {

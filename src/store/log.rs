@@ -205,7 +205,7 @@ impl LogReader {
             let mut chunk = vec![0; size as usize];
             self.file.read_exact_at(&mut chunk, start).at("read", &self.path)?;
             chunk.append(&mut pending);
-            while let Some(newline) = chunk.iter().rposition(|&byte| byte == b'\n') {
+            while let Some(newline) = memchr::memrchr(b'\n', &chunk) {
                 if is_one_too_many(&chunk[newline + 1..]) {
                     return Ok(start + chunk.len() as u64 + 1);
                 }

@@ -1,9 +1,11 @@
 //! The benchmark, which `tests/run --bench [FILTER]` runs on a release build. It prints rows for
 //! `docs/performance.md`. Contestants take turns within each round, so that they share any noise.
 
+mod commands;
 mod councils;
 mod harnesses;
 mod jobs;
+mod peers;
 mod scale;
 
 use std::fmt;

@@ -11,7 +11,7 @@ use super::{interleave, report, rounds, time, world};
 use crate::support::command::Command;
 use crate::support::{Harness, World};
 
-fn grow(world: &World, from: usize, to: usize) {
+pub fn grow(world: &World, from: usize, to: usize) {
     (from..to).for_each(|number| drop(world.hitch(&format!("w{number}"), Harness::Sim)));
 }
 
@@ -88,7 +88,7 @@ fn idle(world: &World) {
 }
 
 /// Gives the team a past of 100,000 messages, each with its receipt and 10 kB of log.
-fn age(world: &World) {
+pub fn age(world: &World) {
     let team = world.path("state/teams/gangline");
     let log = fs::read_to_string(team.join("log.jsonl")).unwrap();
     let (mut seq, mut prev) = (log.lines().count(), sha256(log.lines().last().unwrap()));
@@ -101,7 +101,7 @@ fn age(world: &World) {
             let text = if kind == "send_queued" { &*text } else { "" };
             seq += 1;
             let line = format!(
-                r#"{{"seq":{seq},"prev":"{prev}","at":"2030-01-01T00:00:00Z","type":"{kind}","name":"w0","id":"{id}","envelope":{{"message":{{"text":"{text}"}}}}}}"#
+                r#"{{"seq":{seq},"prev":"{prev}","at":"2030-01-01T00:00:00Z","type":"{kind}","name":"w0","id":"{id}","envelope":{{"from":{{"kind":"self_declared","name":"op"}},"to":"w0","message":{{"text":"{text}"}}}}}}"#
             );
             writeln!(file, "{line}").unwrap();
             prev = sha256(line);

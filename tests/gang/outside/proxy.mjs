@@ -9,4 +9,4 @@ const proxy = createServer(tls, (near) => {
   const far = connect(Number(readFileSync("backend", "utf8")), "127.0.0.1");
   pipeline(near, far, near, () => {});
 });
-proxy.listen(0, "127.0.0.1", () => console.log(`${proxy.address().port}`));
+proxy.listen(0, "127.0.0.1", () => console.log(`${Object(proxy.address()).port}`));
