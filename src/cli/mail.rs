@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{panic, thread};
 
 use chrono::{Local, Utc};
 
@@ -14,6 +15,9 @@ use crate::model::peer::Hosted;
 use crate::model::story::Tone;
 use crate::model::time::{When, rfc3339};
 use crate::team::{self, Listing, QueueRow, Report, Settings, Signature, Team};
+
+/// Recipients are served side by side, so that a slow one holds up few others.
+const AT_ONCE: usize = 16;
 
 /// Send a message, and print its ID and receipt
 ///
@@ -85,18 +89,35 @@ impl Send {
         // With --all, the one operand is the text.
         let body = console::body(self.body.or(self.names))?;
         let not_before = self.at.map(|when| when.resolve(Utc::now(), &Local));
+        let Self { live_only, no_wait, supersede, retry, .. } = self;
+        let message = |to: &Hosted<AgentName>| team::Send {
+            to: to.clone(),
+            from: from.clone(),
+            body: body.clone(),
+            not_before,
+            live_only,
+            no_wait,
+            supersede,
+            retry: retry.clone(),
+        };
+        if let ([to], false) = (&names[..], several) {
+            return announce(&team.send(message(to))?, shell);
+        }
         let mut faults = Vec::new();
-        for to in names {
-            let (from, body, retry) = (from.clone(), body.clone(), self.retry.clone());
-            let Self { live_only, no_wait, supersede, .. } = self;
-            let send = team::Send { from, not_before, retry, ..team::Send::to(to.clone(), body) };
-            let send = team::Send { live_only, no_wait, supersede, ..send };
-            let sent =
-                team.send(send).and_then(|it| announce_to(&it, several.then_some(&to), shell));
-            faults.extend(sent.err().map(|error| match several {
-                true => Error { message: format!("to {to}: {}", error.message), ..error },
-                false => error,
-            }));
+        for names in names.chunks(AT_ONCE) {
+            thread::scope(|scope| {
+                let start = |send| scope.spawn(|| Team::open(&settings)?.send(send));
+                let sendings: Vec<_> = names.iter().map(message).map(start).collect();
+                for (to, sending) in names.iter().zip(sendings) {
+                    let sent = sending.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+                    if let Err(error) = sent.and_then(|it| announce_to(&it, Some(to), shell)) {
+                        faults.push(Error {
+                            message: format!("to {to}: {}", error.message),
+                            ..error
+                        });
+                    }
+                }
+            });
         }
         super::worst(faults)
     }

@@ -24,7 +24,7 @@ fn teams() -> [World; 2] {
         world
     });
     age(&teams[1]);
-    teams[1].deliver("w0", "hello");
+    teams.iter().for_each(|team| team.deliver("w0", "@@tokens 1000 @@limits 10 9000"));
     teams
 }
 
