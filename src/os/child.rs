@@ -40,6 +40,39 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<O
     finish(child, limit, |_| true)
 }
 
+/// A [`run`] whose child is already loading, and that gets all of its input or none of it.
+pub struct Primed<'a> {
+    command: Command,
+    input: &'a [u8],
+    child: Option<Child>,
+}
+
+impl<'a> Primed<'a> {
+    pub fn new(mut command: Command, input: &'a [u8]) -> Self {
+        // A longer write to a pipe could be cut short, so then the child is started late.
+        let early = input.len() <= nix::libc::PIPE_BUF;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // If it cannot be started now, the late start says why.
+        let child = early.then(|| command.spawn().ok()).flatten();
+        Self { command, input, child }
+    }
+
+    pub fn run(mut self, limit: Duration) -> io::Result<Output> {
+        let Some(mut child) = self.child.take() else {
+            return run(&mut self.command, self.input, limit);
+        };
+        // A child that has already ended says why in its output.
+        child.stdin.take().map(|mut feed| feed.write_all(self.input));
+        finish(child, limit, |_| true)
+    }
+}
+
+impl Drop for Primed<'_> {
+    fn drop(&mut self) {
+        self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
+    }
+}
+
 /// In memory where that can be, so that gang can still see its panes when the disk is full.
 fn scratch_file() -> io::Result<fs::File> {
     #[cfg(target_os = "linux")]

@@ -159,9 +159,7 @@ impl Desk<'_> {
 
     /// Stores the intent, and only then writes. Returns whether the pane was still as seen.
     fn write(&mut self, view: &View, bytes: &[u8], mark: &str) -> Result<bool> {
-        self.commit()?;
-        let pane =
-            self.agent.pane.as_ref().ok_or_else(|| Error::failed("the agent has no pane"))?;
-        self.team.tmux.write(pane, &view.input, bytes, mark)
+        let pane = self.agent.pane.clone().ok_or_else(|| Error::failed("the agent has no pane"))?;
+        self.team.tmux.write(&pane, &view.input, bytes, mark, || self.commit())
     }
 }

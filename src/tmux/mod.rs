@@ -10,10 +10,10 @@ mod syntax;
 mod widget;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::Duration;
 
 pub use self::panes::{NewPane, Occupant, Place, Spawned};
@@ -82,9 +82,13 @@ impl Tmux {
     }
 
     fn ask(&self, command: &mut Command, input: &[u8]) -> Result<Reply> {
+        self.reply(|| child::run(command, input, PATIENCE))
+    }
+
+    fn reply(&self, run: impl FnOnce() -> io::Result<Output>) -> Result<Reply> {
         crash::point("tmux");
         let program = self.program.display();
-        let output = child::run(command, input, PATIENCE).map_err(|cause| match cause.kind() {
+        let output = run().map_err(|cause| match cause.kind() {
             ErrorKind::TimedOut => Error::failed("tmux did not answer within 5s")
                 .hint("check whether its server is stopped or a tmux hook is blocking it"),
             ErrorKind::NotFound if which::which(&self.program).is_err() => {
