@@ -64,6 +64,12 @@ impl Error {
         Self { hint: Some(hint.to_string()), ..self }
     }
 
+    /// Puts what the error is about in front of its cause.
+    #[must_use]
+    pub fn about(self, subject: impl Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     #[must_use]
     pub fn denied(self) -> Self {
         Self { denied: true, ..self }

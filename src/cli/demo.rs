@@ -52,8 +52,7 @@ impl Demo {
 
         child::defer_interrupts();
         let played = play(&settings, dir.path(), watched);
-        let team = Team::find(&settings, &settings.team)?;
-        let ended = team.map_or(Ok(()), |team| team.down(|_| Ok(())));
+        let ended = Team::discard(&settings);
         let (exchange, viewer) = played.and_then(|played| ended.map(|()| played))?;
         viewer.map(|mut viewer| viewer.wait()).transpose().context("wait for tmux")?;
         shell.out.table(&exchange)?;

@@ -1,20 +1,14 @@
-//! Context, provider limits, and the wakes and curfew that pace a team's work.
+//! How much of a context window, and of a provider's allowance, is spent.
 
-use std::ffi::OsString;
-use std::str::FromStr;
+use chrono::Utc;
 
-use chrono::{Local, Utc};
-
-use super::flags::Limit;
 use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::gauge::age;
-use crate::model::id::{AgentName, CollarName, MessageId};
+use crate::model::id::{AgentName, CollarName};
 use crate::model::pace::{Allowance, whole};
-use crate::model::time::{When, rfc3339};
-use crate::team::{self, Listing, Settings, Team, WakeRow};
-
-const MAX_PAYLOAD: usize = 2 << 20;
+use crate::model::time::rfc3339;
+use crate::team::{self, Settings, Team};
 
 /// Show how full an agent's context window is
 ///
@@ -119,113 +113,4 @@ fn rows(from: &str, allowance: &Allowance) -> impl Iterator<Item = [String; 8]> 
         let reset = limit.reset().map_or_else(|| "-".into(), rfc3339);
         [from.to_owned(), label, used, elapsed, points, exhaustion, reset, age(allowance.at, now)]
     })
-}
-
-/// Have yourself woken when your provider's limit resets, or at a given time
-///
-/// Prints the wake's ID and due time. It replaces your earlier wake, survives a reboot, and goes to
-/// the lead if you are gone. After a provider's cap refuses a turn, gang sets one by itself.
-#[derive(clap::Args)]
-pub struct Snooze {
-    /// With --clear: a failed wake, one that has fallen to the lead, or a usage notice
-    #[arg(requires = "clear")]
-    id: Option<MessageId>,
-    /// After a duration (1h30m), at a local time (HH:MM) or at an RFC3339 time [default: the reset
-    /// of the most used window]
-    #[arg(long, value_name = "WHEN")]
-    at: Option<When>,
-    /// What to tell you then
-    #[arg(long, value_name = "TEXT")]
-    note: Option<OsString>,
-    /// List your wakes; for the lead, everyone's and the usage notices that are in doubt
-    #[arg(long, conflicts_with_all = ["at", "note"])]
-    status: bool,
-    /// Cancel your wakes, or the one with this ID
-    #[arg(long, conflicts_with_all = ["at", "note", "status"])]
-    clear: bool,
-    #[command(flatten)]
-    limit: Limit,
-}
-
-impl Snooze {
-    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let settings = shell.settings()?;
-        let team = Team::open(&settings)?;
-        if self.status {
-            return shell.out.list(&Listing::of(team.wakes()?, self.limit.get()), wake_row);
-        } else if self.clear {
-            let cleared = team.clear_wakes(self.id.as_ref())?;
-            return shell.out.line(format_args!("cleared {cleared}"));
-        }
-        let note = self.note.map(|note| console::body(Some(note))).transpose()?;
-        let (wake, watched) =
-            team.snooze(self.at.map(|at| at.resolve(Utc::now(), &Local)), note)?;
-        if !watched {
-            console::warn("no watchdog could be armed: the wake waits for a hook or a command");
-        }
-        shell.out.line(format_args!("{}\t{}", wake.id, rfc3339(wake.due_at)))
-    }
-}
-
-fn wake_row(wake: &WakeRow) -> [String; 5] {
-    let name = wake.name.as_ref().map_or("-", AgentName::as_str).to_owned();
-    let why = wake.reason.as_ref().map(|reason| format!("({reason}) ")).unwrap_or_default();
-    [wake.id.to_string(), name, wake.state.to_owned(), rfc3339(wake.due_at), why + &wake.text]
-}
-
-/// Show, set or clear the time at which every agent is told to wind down
-///
-/// Each agent is told once, and none is stopped. Only the lead or the operator may change it.
-#[derive(clap::Args)]
-pub struct Curfew {
-    /// A duration (8h), a local time (HH:MM), an RFC3339 time, or `clear`
-    #[arg(value_name = "WHEN|clear")]
-    change: Option<Change>,
-}
-
-#[derive(Clone, Copy)]
-struct Change(Option<When>);
-
-impl FromStr for Change {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let when = (text != "clear").then(|| text.parse()).transpose();
-        when.map(Self).map_err(|forms| format!("{forms}, or `clear`"))
-    }
-}
-
-impl Curfew {
-    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let settings = shell.settings()?;
-        let team = Team::open(&settings)?;
-        if let Some(Change(when)) = self.change {
-            team.set_curfew(when.map(|when| when.resolve(Utc::now(), &Local)))?;
-        }
-        shell.out.line(team.curfew()?.map_or_else(|| "none".into(), rfc3339))
-    }
-}
-
-/// Print a status line for the harness's JSON on standard input
-///
-/// A collar installs this for each agent. There it records the readings, and prints your own
-/// status line if you have one.
-#[derive(clap::Args)]
-pub struct Statusline {
-    /// Make it Claude Code's status line outside gang too, unless you have one; prints the file
-    #[arg(long)]
-    install: bool,
-}
-
-impl Statusline {
-    pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        if self.install {
-            let (path, installed) = team::install_status_line(&shell.settings()?)?;
-            let outcome = if installed { "installed in" } else { "kept your status line in" };
-            return shell.out.line(format_args!("{outcome} {}", path.display()));
-        }
-        let payload = console::read_input(MAX_PAYLOAD)?;
-        let payload = payload.ok_or_else(|| Error::failed("the JSON is larger than 2 MiB"))?;
-        shell.out.bytes(&team::status_line(&shell.unattended_settings()?, &payload)?)
-    }
 }

@@ -79,10 +79,8 @@ impl Status {
         let state = format!("{}\t{}", row.status, row.doing());
         let state = shell.out.paint.tone(row.standing().1, state);
         shell.out.line(format_args!("{}\t{state}", row.name))?;
-        let facts = row.explain().into_iter().filter(|_| self.why);
-        facts
-            .into_iter()
-            .try_for_each(|(what, fact)| shell.out.line(format_args!("{what}: {fact}")))
+        let mut facts = row.explain().into_iter().filter(|_| self.why);
+        facts.try_for_each(|(what, fact)| shell.out.line(format_args!("{what}: {fact}")))
     }
 }
 

@@ -111,10 +111,7 @@ impl Send {
                 for (to, sending) in names.iter().zip(sendings) {
                     let sent = sending.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
                     if let Err(error) = sent.and_then(|it| announce_to(&it, Some(to), shell)) {
-                        faults.push(Error {
-                            message: format!("to {to}: {}", error.message),
-                            ..error
-                        });
+                        faults.push(error.about(format_args!("to {to}")));
                     }
                 }
             });

@@ -1,6 +1,8 @@
 //! The command line. Each command parses, calls `team`, and prints.
 
+mod agenda;
 mod collar;
+mod completions;
 mod console;
 mod control;
 mod demo;
@@ -17,6 +19,7 @@ mod internal;
 mod job;
 mod log;
 mod mail;
+mod man;
 mod outside;
 mod paint;
 mod peers;
@@ -24,8 +27,8 @@ mod progress;
 mod project;
 mod renew;
 mod senders;
-mod shell;
 mod start;
+mod status_line;
 mod task;
 mod timeline;
 mod top;
@@ -106,8 +109,8 @@ enum Command {
     Whoami(inspect::Whoami),
     Context(gauges::Context),
     Limits(gauges::Limits),
-    Snooze(gauges::Snooze),
-    Curfew(gauges::Curfew),
+    Snooze(agenda::Snooze),
+    Curfew(agenda::Curfew),
     Log(log::Log),
     #[command(subcommand)]
     Evidence(evidence::Evidence),
@@ -131,9 +134,9 @@ enum Command {
     Roles(discover::Roles),
     Models(discover::Models),
     Config(discover::Config),
-    Completions(shell::Completions),
-    Man(shell::Man),
-    Statusline(gauges::Statusline),
+    Completions(completions::Completions),
+    Man(man::Man),
+    Statusline(status_line::Statusline),
     Upgrade(upgrade::Upgrade),
     /// Print the version
     Version,
@@ -195,9 +198,14 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         internal::hook();
         return ExitCode::SUCCESS;
     }
-    if std::env::var_os(shell::COMPLETING).is_some() && args.first().is_some_and(|arg| arg == "--")
+    if std::env::var_os(completions::COMPLETING).is_some()
+        && args.first().is_some_and(|arg| arg == "--")
     {
-        return if shell::complete(&args).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        return if completions::complete(&args).is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     let mut grammar = Cli::command();
     let (path, parsed) = match flags::normalize(&grammar, args) {

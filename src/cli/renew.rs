@@ -156,19 +156,13 @@ impl Restore {
                     shell.out.line(format_args!("{name}\t{}", hitched.startup.receipt))?;
                     faults.extend(hitched.check().err());
                 }
-                Err(error) => faults.push(Error {
-                    message: format!("{name} cannot be restored: {}", error.message),
-                    ..error
-                }),
+                Err(error) => faults.push(error.about(format_args!("{name} cannot be restored"))),
             }
         }
         for (job, outcome) in jobs {
             match outcome {
                 Ok(()) => shell.out.line(format_args!("job {job}\tresumed"))?,
-                Err(error) => faults.push(Error {
-                    message: format!("job {job} cannot be resumed: {}", error.message),
-                    ..error
-                }),
+                Err(error) => faults.push(error.about(format_args!("job {job} cannot be resumed"))),
             }
         }
         shell.out.flush()?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::progress::Goal;
 use super::{Shell, console};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::band::Thresholds;
 use crate::model::id::{AgentName, CollarName, RoleName};
 use crate::model::text::{option_value, title};
@@ -125,10 +125,7 @@ impl AgentOptions {
             context_bands: self.context_bands,
             role: self.role,
             title: self.title,
-            task: task.transpose().map_err(|error| Error {
-                message: format!("the task is refused: {}", error.message),
-                ..error
-            })?,
+            task: task.transpose().map_err(|error| error.about("the task is refused"))?,
             resume: self.resume,
             placement: match self.split {
                 Some(beside) => Placement::Split { beside, vertical: self.vertical },

@@ -41,7 +41,7 @@ pub fn models(collar: &Collar, mut harness: Command) -> Result<Vec<Model>> {
         }
     };
     list.ok_or_else(|| {
-        let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
+        let said = child::complaint(&output);
         Error::failed(format!("the harness listed no models ({}): {said}", output.status))
     })
 }

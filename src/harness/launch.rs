@@ -7,7 +7,7 @@ use crate::collar::{Arg, Collar, Merged, Subpath, merge_args};
 use crate::error::{Error, Result};
 use crate::model::agent::Profile;
 use crate::model::text::expand_home;
-use crate::os::Environment;
+use crate::os::{Environment, variable};
 use crate::store::Furniture;
 
 pub struct Request<'a> {
@@ -39,9 +39,8 @@ pub fn program(collar: &Collar, gang: &str, env: &Environment, dir: &Path) -> Re
 
 pub fn home(collar: &Collar, env: &Environment) -> Option<PathBuf> {
     let home = collar.launch.home.as_ref()?;
-    let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
-    let default = || Some(Path::new(variable("HOME")?).join(&home.default));
-    variable(&home.env).map(PathBuf::from).or_else(default)
+    let default = || Some(Path::new(variable(env, "HOME")?).join(&home.default));
+    variable(env, &home.env).map(PathBuf::from).or_else(default)
 }
 
 impl<'a> Request<'a> {
@@ -58,38 +57,30 @@ impl<'a> Request<'a> {
 pub fn variables(request: &Request, env: &Environment) -> Result<Environment> {
     let (launch, slots) = (&request.collar.launch, request.slots());
     let mut own = Environment::new();
-    for (name, variable) in &launch.env {
-        let theirs = env.get(OsStr::new(name)).map(|value| value.to_string_lossy());
-        let theirs = theirs.as_deref().filter(|value| !value.is_empty());
-        own.insert(name.into(), variable.fill(name, theirs, &slots)?.into());
+    for (name, value) in &launch.env {
+        let theirs = variable(env, name).map(OsStr::to_string_lossy);
+        own.insert(name.into(), value.fill(name, theirs.as_deref(), &slots)?.into());
     }
     let mirrored = launch.home.iter().filter(|home| home.mirror.is_some());
     own.extend(mirrored.map(|home| (home.env.clone().into(), request.files.into())));
     Ok(own)
 }
 
-pub fn furniture(request: &Request, prompt: &str) -> Result<Furniture> {
+/// The harness's arguments, and the files that they and its variables lead to.
+pub fn outfit(request: &Request, prompt: &str) -> Result<(Vec<String>, Furniture)> {
     let launch = &request.collar.launch;
+    let Merged { mut args, from_files } = merged_args(request)?;
     let slots = [request.slots(), vec![("prompt", prompt)]].concat();
     let files = launch.files.iter().map(|(path, text)| Ok((path.clone(), text.fill(&slots)?)));
-    let mirror = launch.home.as_ref().and_then(|home| home.mirror.clone());
-    let home = request.profile.native_home.clone().zip(mirror);
-    let Merged { args, from_files } = merged_args(request)?;
-    let merged = from_files.into_iter().map(|index| Ok((merged_file(index)?, args[index].clone())));
-    Ok(Furniture { files: files.chain(merged).collect::<Result<_>>()?, home })
-}
-
-/// What came from a file goes in a file: it may hold a key, and any user can read a command line.
-pub fn args(request: &Request) -> Result<Vec<String>> {
-    let Merged { mut args, from_files } = merged_args(request)?;
+    let mut files: Vec<_> = files.collect::<Result<_>>()?;
+    // What came from a file goes in a file: it may hold a key, and any user can read a command line.
     for index in from_files {
-        args[index] = Path::new(request.files).join(merged_file(index)?).display().to_string();
+        let name = Subpath::try_from(format!("argument-{index}.json")).map_err(Error::failed)?;
+        let path = Path::new(request.files).join(&name).display().to_string();
+        files.push((name, std::mem::replace(&mut args[index], path)));
     }
-    Ok(args)
-}
-
-fn merged_file(index: usize) -> Result<Subpath> {
-    format!("argument-{index}.json").try_into().map_err(Error::failed)
+    let mirror = launch.home.as_ref().and_then(|home| home.mirror.clone());
+    Ok((args, Furniture { files, home: request.profile.native_home.clone().zip(mirror) }))
 }
 
 fn merged_args(request: &Request) -> Result<Merged> {

@@ -2,6 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::text::single_quoted;
+
 pub struct PublicKey {
     kind: String,
     blob: String,
@@ -56,7 +58,7 @@ impl PublicKey {
 fn shell_word(word: &str) -> String {
     match word.chars().all(|c| c.is_ascii_alphanumeric() || "/._+-=".contains(c)) {
         true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+        false => single_quoted(word),
     }
 }
 

@@ -27,6 +27,11 @@ pub fn expand_home(path: impl AsRef<Path>, home: Option<&Path>) -> PathBuf {
     }
 }
 
+/// `text` as one word of a shell's command line, or of tmux's.
+pub fn single_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// Characters that can move a terminal's cursor or reorder what it shows.
 pub fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

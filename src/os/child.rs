@@ -13,6 +13,7 @@ use nix::sys::signal::{SigSet, Signal};
 
 use super::crash;
 use crate::error::{Context, Result};
+use crate::model::text::excerpt;
 
 /// Marks gang's own background processes, which belong to the team and not to whoever started them.
 pub const DETACHED: &str = "GANG_DETACHED";
@@ -133,6 +134,11 @@ fn drain(
     Ok(output)
 }
 
+/// The start of what a program that has failed said on standard error, as one line.
+pub fn complaint(output: &Output) -> String {
+    excerpt(&String::from_utf8_lossy(&output.stderr), 300)
+}
+
 /// The position of the first file that can be read without blocking; `None` at the deadline.
 pub fn readable<'a>(
     files: impl Iterator<Item = &'a fs::File>,
@@ -168,6 +174,7 @@ pub fn finish_detaching() {
     if env::var_os(DETACHED).is_none() {
         return;
     }
+    // The first fails only for a group leader, and the second only for an invalid mask.
     nix::unistd::setsid().ok();
     SigSet::empty().thread_set_mask().ok();
     let inherited = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
@@ -181,6 +188,7 @@ pub fn finish_detaching() {
 
 /// For a short command that must clean up after itself: Ctrl-C takes effect only once it has ended.
 pub fn defer_interrupts() {
+    // This fails only for an invalid mask.
     interrupts().thread_block().ok();
 }
 

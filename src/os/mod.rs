@@ -9,6 +9,11 @@ pub mod supervise;
 pub mod timer;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 pub type Environment = BTreeMap<OsString, OsString>;
+
+/// An empty variable counts as unset.
+pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    env.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+}

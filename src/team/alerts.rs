@@ -7,7 +7,7 @@ use std::time::Duration;
 use chrono::Utc;
 use serde::Serialize;
 
-use super::hitched::{TRUST_HOOKS, hook_fault};
+use super::hitched::{NO_HOOKS, TRUST_HOOKS, hook_fault};
 use super::sweep::Observed;
 use super::{Settings, Team};
 use crate::error::{Context, Error, Result};
@@ -54,7 +54,7 @@ impl Team<'_> {
     fn plain_reason(&self, event: &Event) -> Option<String> {
         let agent = self.dir.agent(event.hitch_id.as_ref()?).load().ok()??;
         if !agent.verdict.basis.is_dialog() {
-            hook_fault(&agent).map(|_| "it runs none of gang's hooks; see `gang doctor`".into())
+            hook_fault(&agent).map(|_| NO_HOOKS.into())
         } else if self.may_review_hooks(&agent) {
             Some(format!("a dialog waits; {TRUST_HOOKS}"))
         } else {
@@ -138,6 +138,6 @@ fn notify(settings: &Settings, alert: &str, text: &str) -> Result<()> {
     if output.status.success() {
         return Ok(());
     }
-    let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
+    let said = child::complaint(&output);
     Err(Error::failed(format!("GANG_NOTIFY failed ({}): {said}", output.status)))
 }

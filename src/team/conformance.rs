@@ -5,7 +5,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::launch::inherited;
+use super::environment::inherited;
 use super::{Caller, Hitch, Renewed, Send, Settings, Signature, Team};
 use crate::collar::Collar;
 use crate::error::{Context, Error, Kind, Result};
@@ -98,10 +98,12 @@ pub fn check_collar(
 
     // With its agent gone, the probe under way fails. Whatever this leaves is ended below.
     let env = settings.env.clone();
-    child::on_interrupt(move || drop(Settings::load(env.clone(), None).and_then(|own| end(&own))));
+    child::on_interrupt(move || {
+        drop(Settings::load(env.clone(), None).and_then(|own| Team::discard(&own)))
+    });
     let agent = "probe".parse().map_err(Error::failed)?;
     let checked = Trial { settings: &settings, name, collar: &collar, agent }.run(report);
-    checked.and(end(&settings))
+    checked.and(Team::discard(&settings))
 }
 
 /// The user's harness and collar, but none of their teams, their tmux server or their alerts.
@@ -123,10 +125,6 @@ fn private(settings: &Settings, collar: &Collar, stage: &Path) -> Result<Environ
         ("GANG_TMUX_SOCKET".into(), stage.join("tmux").into()),
     ]);
     Ok(env)
-}
-
-fn end(settings: &Settings) -> Result<()> {
-    Team::find(settings, &settings.team)?.map_or(Ok(()), |team| team.down(|_| Ok(())))
 }
 
 struct Trial<'a> {

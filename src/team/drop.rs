@@ -1,12 +1,11 @@
 //! Ending agents, and ending a team.
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use chrono::Utc;
 
-use super::identity::AGENT_ID;
-use super::{Caller, Team};
+use super::identity::{AGENT_ID, is_started_by};
+use super::{Caller, Settings, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::Pane;
 use crate::model::event::{Event, EventKind};
@@ -70,6 +69,11 @@ impl Team<'_> {
         ended.and_then(|()| self.dir.remove())
     }
 
+    /// Takes down a team that was made for one command, if it came to be started.
+    pub fn discard(settings: &Settings) -> Result<()> {
+        Team::find(settings, &settings.team)?.map_or(Ok(()), |team| team.down(|_| Ok(())))
+    }
+
     /// Ends the agents together, so that a large team takes no longer than its slowest harness.
     pub(super) fn end(&self, ids: &[HitchId], caller: &Caller) -> Result<()> {
         outlive_own_end(ids, caller);
@@ -109,9 +113,7 @@ impl Team<'_> {
                 }
             }
         });
-        let inherits = |env: &Environment| {
-            env.get(OsStr::new(AGENT_ID)).is_some_and(|id| ids.iter().any(|own| own.as_str() == id))
-        };
+        let inherits = |env: &Environment| is_started_by(env, ids);
         let family = Family::of(panes.iter().filter_map(process::of_pane), inherits);
         let closed = listed.and_then(|()| self.tmux.close(&panes));
         family.end().and(closed)

@@ -7,6 +7,8 @@ use crate::model::mail::{Outcome, Receipt};
 
 /// A harness's review does not say whose hooks they are, and skipping it looks like the safe choice.
 pub(super) const TRUST_HOOKS: &str = "if it asks about hooks, trust gang's";
+/// [`hook_fault`], where there is room for only a few words.
+pub(super) const NO_HOOKS: &str = "it runs none of gang's hooks; see `gang doctor`";
 
 /// An agent that has a pane, however its startup then went.
 pub struct Hitched {

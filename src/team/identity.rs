@@ -169,6 +169,11 @@ pub fn is_agent(settings: &Settings) -> bool {
     settings.variable(AGENT_ID).is_some() || is_marked(settings, AGENT_DIR)
 }
 
+/// Whether a process with this environment was started by one of these agents.
+pub(super) fn is_started_by(env: &Environment, ids: &[HitchId]) -> bool {
+    env.get(OsStr::new(AGENT_ID)).is_some_and(|id| ids.iter().any(|own| own.as_str() == id))
+}
+
 fn refuse_check(settings: &Settings) -> Result<()> {
     match is_marked(settings, CHECK) {
         true => Err(Error::refused("a job's check may not act on teams or jobs")),

@@ -3,10 +3,11 @@
 use chrono::Utc;
 
 use super::desk::dropped;
-use super::{Hitch, Settings, Team, launch};
+use super::query::query_limits;
+use super::{Hitch, Settings, Team};
 use crate::collar::Collar;
 use crate::error::{Error, Result};
-use crate::harness::{self, query};
+use crate::harness;
 use crate::model::agent::Agent;
 use crate::model::gauge::{ContextUse, Gauges};
 use crate::model::id::CollarName;
@@ -39,12 +40,6 @@ impl Team<'_> {
                 .hint(format!("`gang limits -c {}` asks for them", profile.collar))
         })
     }
-}
-
-/// What the harness itself says of its account.
-pub fn query_limits(settings: &Settings, name: &CollarName) -> Result<Allowance> {
-    let collar = settings.collars().get_checked(name)?;
-    query::limits(&collar, launch::harness_command(settings, &collar, ".".as_ref())?, &settings.env)
 }
 
 /// The freshest reading that an agent on this collar has, or else the harness's own answer.

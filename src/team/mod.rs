@@ -7,6 +7,7 @@ mod courier;
 mod desk;
 pub mod doctor;
 mod drop;
+mod environment;
 mod guests;
 mod heal;
 mod hitch;
@@ -23,6 +24,7 @@ mod once;
 mod pass;
 mod peers;
 mod post;
+mod query;
 mod relaunch;
 mod rename;
 mod renew;
@@ -41,6 +43,7 @@ mod watchdog;
 mod window;
 
 use std::cell::Cell;
+use std::path::Path;
 use std::rc::Rc;
 
 pub use self::agenda::WakeRow;
@@ -50,12 +53,11 @@ pub use self::hitch::{Hitch, Placement};
 pub use self::hitched::Hitched;
 pub use self::hook::hook;
 pub use self::identity::{AGENT_DIR, AGENT_ID, CHECK, Caller, is_agent, sandbox_hint};
-pub use self::launch::models;
-pub use self::limits::query_limits;
 pub use self::mailbox::{Lookout, Pass, Subscriber, Visit};
 pub use self::misnamed::misnamed_files;
 pub use self::monitor::{Feed, Member};
 pub use self::peers::{admit_peer, authorize_peer};
+pub use self::query::{models, query_limits};
 pub use self::renew::Renewed;
 pub use self::report::{Fate, Report};
 pub use self::restore::Restored;
@@ -139,6 +141,14 @@ impl<'a> Team<'a> {
 
     fn record(&self, event: Event) -> Result<()> {
         self.log().append(&[event])
+    }
+
+    /// Remembers which tmux server has the team's panes.
+    fn note_socket(&self, socket: &Path) -> Result<()> {
+        if self.record.socket.as_deref() == Some(socket) {
+            return Ok(());
+        }
+        self.dir.save(&TeamRecord { socket: Some(socket.to_owned()), ..self.record.clone() })
     }
 
     fn collar(&self, agent: &Agent) -> Result<Rc<Collar>> {

@@ -78,8 +78,8 @@ impl Team<'_> {
             let mut readable = start;
             while self.dir.receipt(id)?.is_none() {
                 let Some(passed) = watch.pass(Glance::IfNeeded)? else { break };
-                let typing = passed.agent.live.submit.iter().flat_map(|submit| &submit.mail);
-                let ours = typing.into_iter().any(|sent| sent.id == *id);
+                let mut typing = passed.agent.live.submit.iter().flat_map(|submit| &submit.mail);
+                let ours = typing.any(|sent| sent.id == *id);
                 let stays = match passed.wait.hold {
                     Some(Hold::Typing) => ours || start.elapsed() < TURN_PATIENCE,
                     Some(Hold::Unreadable) if readable.elapsed() < REPAINT_PATIENCE => true,

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use super::desk::Desk;
-use super::identity::AGENT_ID;
+use super::identity::{AGENT_ID, is_started_by};
 use super::launch::{Prepared, new_nonce};
 use super::{Settings, roles};
 use crate::error::{Error, Result};
@@ -12,7 +12,6 @@ use crate::model::agent::{Agent, Boot};
 use crate::model::id::MessageId;
 use crate::model::mail::Standing;
 use crate::model::renewal::Phase;
-use crate::os::Environment;
 use crate::os::process::{self, Family};
 use crate::tmux::Place;
 
@@ -83,9 +82,7 @@ impl Desk<'_> {
 
 /// Ends the harnesses and what they started. One that lingers would keep its conversation locked.
 pub(super) fn end_runs(agents: &[&Agent]) -> Result<()> {
-    let inherits = |env: &Environment| {
-        env.get(OsStr::new(AGENT_ID)).is_some_and(|id| agents.iter().any(|a| a.id.as_str() == id))
-    };
+    let ids: Vec<_> = agents.iter().map(|agent| agent.id.clone()).collect();
     let panes = agents.iter().flat_map(|agent| &agent.pane);
-    Family::of(panes.filter_map(process::of_pane), inherits).end()
+    Family::of(panes.filter_map(process::of_pane), |env| is_started_by(env, &ids)).end()
 }

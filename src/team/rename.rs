@@ -10,7 +10,7 @@ impl Team<'_> {
         let _lock = self.dir.lock()?;
         let agent = self.agent(old)?;
         // Otherwise any agent could take the name that the others trust as the lead's.
-        if caller.agent().is_none_or(|caller| caller.id != agent.id) {
+        if !caller.is(&agent) {
             caller.must_oversee(&agent, "rename")?;
         }
         let mut desk = self.desk_of(&agent)?;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 
 use super::desk::dropped;
-use super::launch::harness_command;
 use super::pass::Glance;
+use super::query::harness_command;
 use super::{Caller, Team, roles};
 use crate::collar::Arg;
 use crate::error::{Context, Error, Result};

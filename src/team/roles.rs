@@ -87,10 +87,9 @@ fn brief(settings: &Settings, role: &RoleName) -> Result<Option<String>> {
 fn instructions(path: &Path) -> Result<Option<Option<String>>> {
     let body = |text: String| match text.trim() {
         "" => Ok(None),
-        _ => printable(text.trim_end()).map(Some).map_err(|error| Error {
-            message: format!("{}: {}", path.display(), error.message),
-            ..error.hint("correct the file and try again")
-        }),
+        _ => printable(text.trim_end())
+            .map(Some)
+            .map_err(|error| error.about(path.display()).hint("correct the file and try again")),
     };
     read_text(path)?.map(body).transpose()
 }

@@ -1,12 +1,12 @@
 //! Windows of the team in which gang itself runs, with the environment that an agent would get.
 
-use super::launch::{gang_path, inherited, utf8};
+use super::environment::inherited;
+use super::launch::{gang_path, utf8};
 use super::{Settings, Team};
 use crate::error::Result;
 use crate::model::id::{AgentName, Token};
 use crate::os::handoff::{Handoff, Launch};
 use crate::os::process::{self, Family};
-use crate::store::TeamRecord;
 use crate::tmux::{Look, NewPane, Place};
 
 impl Team<'_> {
@@ -25,10 +25,7 @@ impl Team<'_> {
         // The session's last window may have been closing just then.
         let spawned = spawn().or_else(|_| spawn())?;
         team.dir.save_window(name, &spawned.pane)?;
-        if team.record.socket.as_ref() != Some(&spawned.socket) {
-            let socket = Some(spawned.socket.clone());
-            team.dir.save(&TeamRecord { socket, ..team.record.clone() })?;
-        }
+        team.note_socket(&spawned.socket)?;
         env.extend(team.settings.selection(&team.name));
         env.insert("GANG_TMUX_SOCKET".into(), spawned.socket.into());
         let env = env.into_iter().collect();

@@ -56,18 +56,14 @@ pub struct Occupant {
     pub command: String,
 }
 
-/// The colon matters: `=api` alone also matches `api2` in some commands.
-fn exactly(team: &TeamName) -> String {
-    format!("={team}:")
-}
-
 impl Tmux {
     /// Empty if the team has no session.
     pub fn occupants(&self, team: &TeamName) -> Result<Vec<Occupant>> {
         let format = format!(
             "#{{@gang_hitch}} {IDENTITY} #{{window_index}} #{{pane_index}} #{{pane_current_command}}"
         );
-        let reply = self.run(&[vec!["list-panes", "-s", "-t", &exactly(team), "-F", &format]])?;
+        let reply =
+            self.run(&[vec!["list-panes", "-s", "-t", &syntax::session(team), "-F", &format]])?;
         let absent = |text: &String| text.contains("can't find") || text.contains("no current");
         if reply.no_server() || reply.complaint.as_ref().is_some_and(absent) {
             return Ok(Vec::new());
@@ -95,7 +91,8 @@ impl Tmux {
                 [&["new-session", "-s", team, "-n", name], &DETACHED_SIZE[..]].concat()
             }
             Place::Window(index) => {
-                window = exactly(new.team) + &index.map(|i| i.to_string()).unwrap_or_default();
+                window =
+                    syntax::session(new.team) + &index.map(|i| i.to_string()).unwrap_or_default();
                 vec!["new-window", "-t", &window, "-n", name]
             }
             Place::Split { beside, vertical } => {
@@ -106,7 +103,7 @@ impl Tmux {
         create.extend(["-d", "-P", "-F", &format, "--"].iter().chain(new.argv));
         let generation = Token::random();
         let name_server = vec!["set-option", "-s", "-o", "-q", "@gang_server", generation.as_str()];
-        let (mut chain, session) = (vec![name_server, create], exactly(new.team));
+        let (mut chain, session) = (vec![name_server, create], syntax::session(new.team));
         // In a shell or a popup that a person opens there, `gang down` must not end another team.
         chain.push(vec!["set-environment", "-t", &session, "GANG_SESSION", team]);
         if matches!(new.place, Place::NewSession) {

@@ -1,14 +1,14 @@
 //! Putting panes back where they were. Each step is only tried: a place that has since been taken,
 //! or a layout that no longer fits, is no reason to be without the agent.
 
-use super::Tmux;
+use super::{Tmux, syntax};
 use crate::error::Result;
 use crate::model::agent::{Pane, Seat};
 use crate::model::id::TeamName;
 
 impl Tmux {
     pub fn move_window(&self, team: &TeamName, pane: &Pane, index: u32) -> Result<()> {
-        let target = format!("={team}:{index}");
+        let target = format!("{}{index}", syntax::session(team));
         self.run(&[vec!["move-window", "-d", "-s", pane.id.as_str(), "-t", &target]]).map(drop)
     }
 

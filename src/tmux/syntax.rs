@@ -1,6 +1,8 @@
 //! Keeping text as text in tmux's three languages: arguments, command strings and formats.
 
 use crate::model::agent::Pane;
+use crate::model::id::TeamName;
+use crate::model::text::single_quoted;
 
 /// Commands as the arguments of one client, where a final `;` in any of them would end a command.
 pub fn argv<S: AsRef<str>>(chain: &[Vec<S>]) -> Vec<String> {
@@ -15,9 +17,14 @@ pub fn argv<S: AsRef<str>>(chain: &[Vec<S>]) -> Vec<String> {
 
 /// Commands as one string for tmux to parse.
 pub fn script(chain: &[Vec<&str>]) -> String {
-    let quote = |word: &&str| format!("'{}'", word.replace('\'', r"'\''"));
+    let quote = |word: &&str| single_quoted(word);
     let command = |words: &Vec<&str>| words.iter().map(quote).collect::<Vec<_>>().join(" ");
     chain.iter().map(command).collect::<Vec<_>>().join(" ; ")
+}
+
+/// Targets the team's session. The colon matters: `=api` alone also matches `api2` in some commands.
+pub fn session(team: &TeamName) -> String {
+    format!("={team}:")
 }
 
 /// A format that holds if `pane` is still the pane that gang made, and each variable has its value.

@@ -1,6 +1,6 @@
 //! A few words at the right of a session's status line, in front of whatever the user has there.
 
-use super::Tmux;
+use super::{Tmux, syntax};
 use crate::error::{Error, Result};
 use crate::model::id::TeamName;
 
@@ -12,7 +12,7 @@ const ROOM: usize = 40;
 impl Tmux {
     /// With no text, the session's status line goes back to what it was.
     pub fn show_widget(&self, team: &TeamName, text: Option<&str>) -> Result<()> {
-        let session = format!("={team}:");
+        let session = syntax::session(team);
         let ask = |args: &[&str]| {
             let reply = self.run(&[args.to_vec()])?.ok()?;
             Ok::<_, Error>(reply.strip_suffix('\n').unwrap_or(&reply).to_owned())

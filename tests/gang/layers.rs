@@ -25,7 +25,8 @@ const MAY_NAME_A_HARNESS: &[(&str, &str)] = &[
     ("cli/demo.rs", "it says which harnesses to install"),
     ("collar/mod.rs", "it embeds the collars"),
     ("collar/primitives.rs", "a collar chooses a reader by name"),
-    ("team/settings.rs", "it has the default collar, and a setting that one collar names"),
+    ("team/settings/mod.rs", "an error gives an example of launch arguments"),
+    ("team/settings/table.rs", "it has the default collar, and a setting that one collar names"),
 ];
 
 struct Source {

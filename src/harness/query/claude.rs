@@ -1,6 +1,5 @@
 //! Claude Code's `/usage`, which prints prose but leaves its figures in the global configuration.
 
-use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
@@ -12,7 +11,7 @@ use crate::error::{Context, Error, Result};
 use crate::harness::measure;
 use crate::model::pace::{Allowance, Window};
 use crate::model::reading::Limit;
-use crate::os::{Environment, child};
+use crate::os::{Environment, child, variable};
 
 pub fn limits(mut harness: Command, env: &Environment) -> Result<Allowance> {
     let output = child::run(&mut harness, &[], PATIENCE).context(DOING)?;
@@ -22,8 +21,7 @@ pub fn limits(mut harness: Command, env: &Environment) -> Result<Allowance> {
     if result["num_turns"] != 0 {
         return Err(Error::unknown("the harness took /usage for a prompt, not for a command"));
     }
-    let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
-    let home = variable("CLAUDE_CONFIG_DIR").or(variable("HOME"));
+    let home = variable(env, "CLAUDE_CONFIG_DIR").or(variable(env, "HOME"));
     let path = Path::new(home.ok_or_else(|| Error::usage("HOME is not set"))?).join(".claude.json");
     let doing = format!("read {}", path.display());
     let config: Value =

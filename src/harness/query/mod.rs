@@ -9,8 +9,7 @@ use std::time::Duration;
 use crate::collar::{Arg, Collar, HookReview, QueryFormat, ReviewFormat};
 use crate::error::{Error, Result};
 use crate::model::pace::Allowance;
-use crate::model::text::excerpt;
-use crate::os::Environment;
+use crate::os::{Environment, child};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const DOING: &str = "ask the harness";
@@ -53,6 +52,6 @@ pub fn trust(
 }
 
 fn no_answer(output: &Output) -> Error {
-    let said = excerpt(&String::from_utf8_lossy(&output.stderr), 300);
+    let said = child::complaint(output);
     Error::unknown(format!("the harness gave no answer ({}): {said}", output.status))
 }

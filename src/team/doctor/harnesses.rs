@@ -13,7 +13,7 @@ use crate::model::id::CollarName;
 use crate::model::text::excerpt;
 use crate::os::child;
 use crate::team::hitched::TRUST_HOOKS;
-use crate::team::launch::harness_command;
+use crate::team::query::harness_command;
 use crate::team::{Settings, hitch};
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -10,6 +10,7 @@ use chrono::Utc;
 pub use self::lookout::{Lookout, Subscriber};
 pub use self::visit::{Pass, Visit};
 use super::send::check_room;
+use super::views::RowKind;
 use super::{Caller, Report, Row, Team};
 use crate::error::Result;
 use crate::model::body::Body;
@@ -64,7 +65,7 @@ impl Team<'_> {
     pub(super) fn mailbox_rows(&self) -> Result<Vec<Row>> {
         let row = |(name, id): (AgentName, HitchId)| {
             let fault = self.dir.guest(&id).load().transpose()?.err();
-            Some(Row { kind: KIND.as_str(), ..Row::paneless(name.to_string(), id, fault) })
+            Some(Row { kind: RowKind::Mailbox, ..Row::paneless(name.to_string(), id, fault) })
         };
         Ok(self.guests(KIND)?.into_iter().filter_map(row).collect())
     }

@@ -3,11 +3,12 @@
 mod pane;
 mod queue;
 mod roster;
+mod standing;
 
 use serde::Serialize;
 
 pub use self::queue::QueueRow;
-pub use self::roster::Row;
+pub use self::roster::{Row, RowKind};
 use super::sweep::Observed;
 use super::{Team, TickSource};
 use crate::error::Result;

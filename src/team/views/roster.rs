@@ -14,16 +14,24 @@ use crate::model::id::HitchId;
 use crate::model::renewal::{Method, Renewal};
 use crate::model::text::excerpt;
 use crate::model::time::rfc3339;
+use crate::model::words;
 use crate::os::process;
 use crate::team::desk::dropped;
 use crate::team::sweep::Observed;
 use crate::team::{Damaged, Team};
 
+words! {
+    pub enum RowKind {
+        Agent = "native",
+        Mailbox = "outside",
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Row {
     pub name: String,
     pub hitch_id: HitchId,
-    pub kind: &'static str,
+    pub kind: RowKind,
     pub status: Status,
     /// A mailbox has none.
     #[serde(serialize_with = "word_or_empty")]
@@ -61,7 +69,7 @@ impl Row {
     /// The activity as people are shown it. A mailbox shows its kind instead.
     pub fn doing(&self) -> String {
         let qualified = |activity| self.figures.qualify(activity, Utc::now());
-        self.activity.map_or_else(|| self.kind.to_owned(), qualified)
+        self.activity.map_or_else(|| self.kind.to_string(), qualified)
     }
 
     /// The evidence behind the row, as labelled lines.
@@ -103,7 +111,7 @@ impl From<Observed> for Row {
         Self {
             name: agent.name.to_string(),
             hitch_id: agent.id.clone(),
-            kind: "native",
+            kind: RowKind::Agent,
             status: agent.status,
             activity: Some(if seen { agent.verdict.activity } else { Activity::Unknown }),
             collar: profile.collar.to_string(),
@@ -136,7 +144,7 @@ impl Row {
         Self {
             name,
             hitch_id: id,
-            kind: "native",
+            kind: RowKind::Agent,
             status: if fault.is_some() { Status::Failed } else { Status::Active },
             activity: fault.as_ref().map(|_| Activity::Unknown),
             collar: String::new(),

@@ -1,27 +1,24 @@
 //! Being a harness's status line: noting its readings, and leaving the user's own line on show.
 
-use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+mod install;
+
 use std::process::Command;
 use std::rc::Rc;
 use std::time::Duration;
 
 use chrono::Utc;
-use serde_json::{Map, Value, json};
 
+pub use self::install::install_status_line;
 use super::hook::own_team;
-use super::launch::utf8;
 use super::{Settings, Team};
 use crate::collar::{Collar, Collars};
 use crate::error::{Context, Error, Result};
-use crate::harness::{launch, status_line};
+use crate::harness::status_line;
 use crate::model::agent::Agent;
 use crate::model::event::{Event, EventKind};
 use crate::model::gauge::Sample;
 use crate::model::reading::Reading;
 use crate::os::{child, process};
-use crate::store::read_text;
 
 /// Set for the user's own status line, which may well call gang's in turn.
 const CHAINED: &str = "GANG_STATUSLINE_CHAINED";
@@ -109,45 +106,4 @@ impl super::desk::Desk<'_> {
         self.dir.sample()?.iter().for_each(|sample| self.machine().sample(sample));
         Ok(())
     }
-}
-
-/// Makes gang the user's status line unless they have one. Returns the file, and whether it did.
-pub fn install_status_line(settings: &Settings) -> Result<(PathBuf, bool)> {
-    let collar = bundled_collar(settings)?;
-    let own = collar.readings.status_line.as_ref().and_then(|line| line.settings.as_ref());
-    let (own, home) = (own.zip(launch::home(&collar, &settings.env)))
-        .ok_or_else(|| Error::usage("HOME is not set"))?;
-    let path = home.join(&own.user);
-    let text = read_text(&path)?.filter(|text| !text.trim().is_empty());
-    let text = text.unwrap_or_else(|| "{}\n".into());
-    let known: Map<String, Value> = serde_json::from_str(&text).map_err(|cause| {
-        Error::failed(format!("{} is not a JSON object: {cause}", path.display()))
-            .hint("correct the file and try again")
-    })?;
-    if known.contains_key(&own.key) {
-        return Ok((path, false));
-    }
-    let gang = utf8(&child::this_program()?)?.replace('\'', r"'\''");
-    let value = json!({"type": "command", "command": format!("'{gang}' statusline")});
-    // Adding text keeps the order and layout of everything else.
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let end = if known.is_empty() { newline } else { "," };
-    let entry = format!("{{{newline}  {}: {value}{end}", json!(own.key));
-    replace(&path, &text.replacen('{', &entry, 1))
-        .context(format_args!("write {}", path.display()))?;
-    Ok((path, true))
-}
-
-/// Whole or not at all, through any link, and with the mode that the file had.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let dir = path.parent().unwrap_or(&path);
-    fs::create_dir_all(dir)?;
-    let mut draft = tempfile::NamedTempFile::new_in(dir)?;
-    draft.write_all(text.as_bytes())?;
-    if let Ok(old) = path.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_data()?;
-    Ok(draft.persist(&path).map(drop)?)
 }

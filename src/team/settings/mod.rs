@@ -1,5 +1,8 @@
 //! Settings: the environment over the config file over the defaults.
 
+mod file;
+mod table;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt::{self, Display};
@@ -9,67 +12,18 @@ use std::str::FromStr;
 
 use chrono::TimeDelta;
 
+use self::file::Lines;
+use self::table::SENDER_CREDENTIAL;
+pub use self::table::{ENVIRONMENT_ONLY, IN_FILE, Variable};
 use crate::collar::Collars;
 use crate::error::{Context, Error, Result};
 use crate::model::id::{CollarName, HostName, TeamName};
 use crate::model::peer::Peers;
-use crate::model::text::{closest, excerpt, expand_home, is_invisible};
+use crate::model::text::{excerpt, expand_home};
 use crate::model::time::Span;
-use crate::os::Environment;
+use crate::os::{self, Environment};
 use crate::store::{Root, read_text};
 use crate::tmux::Tmux;
-
-/// A setting as the reference describes it.
-pub struct Variable {
-    pub name: &'static str,
-    /// Empty if it is unset by default.
-    pub default: &'static str,
-    pub about: &'static str,
-}
-
-const fn described(name: &'static str, default: &'static str, about: &'static str) -> Variable {
-    Variable { name, default, about }
-}
-
-/// What the config file may hold.
-pub const IN_FILE: &[Variable] = &[
-    described("GANG_SESSION", "gangline", "The team, and its tmux session; --team overrides it"),
-    described("GANG_COLLAR", "claude", "The harness to run; --collar overrides it"),
-    described("GANG_COLLARS", "", "An absolute directory of NAME.cue collars and overlays"),
-    described("GANG_LAUNCH_ARGS", "", r#"More launch arguments, as `{"COLLAR": ["ARG"]}`"#),
-    described("GANG_CODEX_PERMISSION_PROFILE", "", "A permission profile in Codex's own config"),
-    described("GANG_CAPACITY_TIMEOUT", "5m", "How long to retry while a provider has no capacity"),
-    described(
-        "GANG_BACKGROUND_IDLE_NOTICE",
-        "30m",
-        "How old an idle agent's report of background tasks gets before its hitcher is told",
-    ),
-    described("GANG_NOTIFY", "", "A shell command to run for each alert, with its JSON as input"),
-    described(
-        "GANG_PEERS",
-        "",
-        r#"Other hosts, as `{"HOST": {"ssh": ALIAS, "user": LOGIN, "gang": PATH, "team": TEAM}}`"#,
-    ),
-    described("GANG_HOST", "", "The name by which its peers know this host"),
-];
-
-pub const ENVIRONMENT_ONLY: &[Variable] = &[
-    described(
-        "GANG_CONFIG_DIR",
-        "${XDG_CONFIG_HOME:-~/.config}/gangline",
-        "The absolute directory of config, CONTRACT.md, DOCTRINE.md and roles/",
-    ),
-    described(
-        "GANG_STATE_ROOT",
-        "${XDG_STATE_HOME:-~/.local/state}/gangline",
-        "Where teams and their logs are kept",
-    ),
-    described("GANG_TMUX_SOCKET", "", "The socket of a tmux server other than the usual one"),
-    described("GANG_TMUX", "tmux", "The tmux program: a name on PATH, or an absolute path"),
-];
-
-/// Not among the others, which are printed and passed on: a key is easily put in it by mistake.
-const SENDER_CREDENTIAL: &str = "GANG_SENDER_CREDENTIAL";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -98,9 +52,6 @@ pub struct Setting {
     pub source: Source,
 }
 
-/// The settings in a config file, and where each stands.
-type Lines = BTreeMap<String, (String, Source)>;
-
 pub struct Settings {
     /// The caller's environment, which agents inherit.
     pub env: Environment,
@@ -125,7 +76,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(env: Environment, team: Option<&TeamName>) -> Result<Self> {
-        Self::resolve(env, team, |path, _| read_file(path))
+        Self::resolve(env, team, |path, _| file::read(path))
     }
 
     /// For hooks and gang's background processes, which have nobody to correct a broken config
@@ -236,7 +187,7 @@ impl Settings {
 
     /// A variable of the caller's environment, unless it is empty.
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.env.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+        os::variable(&self.env, name)?.to_str()
     }
 
     /// A setting that a collar names, which must be a plain word.
@@ -283,47 +234,4 @@ fn absolute(what: &str, path: &Path, home: Option<&Path>) -> Result<PathBuf> {
     Some(expand_home(path, home))
         .filter(|path| path.is_absolute())
         .ok_or_else(|| Error::usage(format!("{what} must be an absolute path")))
-}
-
-fn read_file(path: &Path) -> Result<Lines> {
-    let mut values = BTreeMap::new();
-    let text = read_text(path)?.unwrap_or_default();
-    let lines = text.lines().map(|line| line.trim_matches(is_invisible)).zip(1..);
-    for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
-        let source = Source::File { path: path.to_owned(), line: number };
-        let fault = |cause: String| Error::usage(format!("{source}: {cause}"));
-        let (name, value) = line.split_once('=').ok_or_else(|| {
-            fault("this is not NAME=VALUE".into()).hint("a comment starts with #")
-        })?;
-        let [name, value] = [name, value].map(|part| part.trim_matches(is_invisible));
-        let name = excerpt(name, 80);
-        let names = IN_FILE.iter().map(|known| known.name);
-        let Some(name) = names.clone().find(|known| *known == name) else {
-            let elsewhere = ENVIRONMENT_ONLY.iter().map(|known| known.name);
-            return Err(fault(format!("`{name}` is not a setting of this file")).hint(
-                match elsewhere.chain([SENDER_CREDENTIAL]).any(|known| known == name) {
-                    true => "set it in the environment".to_owned(),
-                    false => format!("did you mean {}?", closest(&name, names).unwrap_or_default()),
-                },
-            ));
-        };
-        if value.is_empty() {
-            return Err(fault(format!("{name} has no value")).hint("give one, or remove the line"));
-        } else if is_wrongly_quoted(name, value) {
-            let hint = "remove them: the file is not read by a shell";
-            return Err(fault(format!("the value of {name} is in quotes")).hint(hint));
-        } else if values.insert(name.into(), (value.to_owned(), source.clone())).is_some() {
-            return Err(fault(format!("{name} is set twice")).hint("keep one of the lines"));
-        }
-    }
-    Ok(values)
-}
-
-fn is_wrongly_quoted(name: &str, value: &str) -> bool {
-    ['"', '\''].into_iter().any(|quote| {
-        let inside = value.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
-        // A shell does read this one, and needs them round each word that has a space.
-        let needed = |words: &str| words.contains(quote) || Path::new(words).is_file();
-        inside.is_some_and(|inside| name != "GANG_NOTIFY" || !needed(inside))
-    })
 }
