@@ -72,8 +72,8 @@ fn watch(
     let concerns: String = job.concerns.iter().map(|concern| format!("\n{concern}")).collect();
     match state {
         JobState::Ready | JobState::Landed => {
-            job.outcome().iter().try_for_each(|part| out.prose(format_args!("\n{part}\n")))?;
-            out.prose(format_args!("job {id} is {state}{concerns}"))
+            let outcome: String = job.outcome().iter().map(|part| format!("{part}\n\n")).collect();
+            out.prose(format_args!("{outcome}job {id} is {state}{concerns}"))
         }
         JobState::Failed => Err(Error::refused(format!("job {id} has failed{concerns}"))),
         JobState::Cancelled => Err(Error::refused(format!("job {id} was cancelled"))),

@@ -1,5 +1,6 @@
 //! Making a job. Everything is checked, and every fault reported, before anything exists.
 
+mod draft;
 mod goal;
 mod inputs;
 mod sequel;
@@ -11,21 +12,20 @@ use std::time::Duration;
 use chrono::Utc;
 use indexmap::IndexSet;
 
+use self::draft::Draft;
 pub use self::goal::Goal;
 use self::goal::Route;
 pub use self::inputs::IssueRef;
+use super::Docket;
 use super::project::Project;
-use super::{Docket, seats};
 use crate::error::{Error, Result};
 use crate::model::body::Body;
-use crate::model::id::{AgentName, JobId, ProjectName, RepoName, TaskName, Token};
-use crate::model::job::contract::Profile;
-use crate::model::job::entry::{Entry, EntryKind};
+use crate::model::id::{JobId, ProjectName, RepoName, TaskName, Token};
 use crate::model::job::{
-    Ailment, Charter, Coordinator, Issue, Job, Outage, Policy, Progress, Repo, Seat, Task, intent,
+    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Task, intent,
 };
 use crate::model::text::sha256;
-use crate::team::{self, Caller, Hitch, Settings, Team};
+use crate::team::{self, Caller, Settings};
 
 const DRAINED: &str = "a drain refuses new workers; `gang drain --clear` ends it";
 const MAX_PARALLEL: usize = 4;
@@ -77,17 +77,6 @@ impl Faults {
     }
 }
 
-/// A job that does not exist yet.
-struct Draft {
-    job: Job,
-    /// None if an architect or a council is to come first.
-    tasks: Vec<Task>,
-    intent: String,
-    files: Vec<Vec<u8>>,
-    proposed: Vec<String>,
-    ailments: BTreeMap<Seat, Ailment>,
-}
-
 /// Stores the job. It goes no further until it is given a runner.
 pub fn dispatch(settings: &Settings, ask: &Dispatch, warnings: &mut Vec<String>) -> Result<Docket> {
     let caller = Caller::of(settings)?;
@@ -98,60 +87,6 @@ pub fn dispatch(settings: &Settings, ask: &Dispatch, warnings: &mut Vec<String>)
 pub fn preview(settings: &Settings, ask: &Dispatch, warnings: &mut Vec<String>) -> Result<String> {
     let (draft, route) = ask.draft(settings, &Caller::of(settings)?, warnings)?;
     route.map_or(Ok(String::new()), |route| route.preview(&draft.job))
-}
-
-impl Draft {
-    /// A seat that cannot work is a fault only where no other could take its place.
-    fn vet(&mut self, settings: &Settings, faults: &mut Faults, warnings: &mut Vec<String>) {
-        let Policy { seat, seats, roles, review, .. } = &self.job.policy;
-        // The default seat need not be installed if nobody will take it.
-        let default = (*review || self.tasks.is_empty()).then_some(seat);
-        let named = self.tasks.iter().map(|task| &task.seat).chain(default);
-        let all: BTreeSet<_> = named.chain(seats).chain(roles.values()).collect();
-        if !seats.is_empty() {
-            let ailments = seats::ailments(settings, all.iter().copied());
-            self.ailments = faults.keep(ailments).unwrap_or_default();
-        }
-        let is_missing =
-            |seat| self.ailments.get(seat).is_some_and(|it| it.outage == Outage::Missing);
-        for seat in all {
-            if !is_missing(seat) || seats.iter().all(is_missing) {
-                faults.keep(vet(settings, seat, warnings));
-            }
-        }
-        let warning = |(seat, ailment): (&Seat, &Ailment)| {
-            format!("the seat {seat} is {}, so its work goes to another or waits", ailment.outage)
-        };
-        warnings.extend(self.ailments.iter().map(warning));
-    }
-
-    fn store(self, settings: &Settings, caller: &Caller) -> Result<Docket> {
-        let Self { job, tasks, intent, files, proposed, ailments } = self;
-        let docket = Docket::of(settings, &job)?;
-        docket.dir.create()?;
-        let intent = docket.dir.keep(intent.as_bytes())?;
-        files.iter().try_for_each(|bytes| docket.dir.keep(bytes).map(drop))?;
-        docket.advance(job, Some(caller.actor()), |engine| {
-            let charter = &engine.job.charter;
-            let profile = charter.contract.as_ref().map(|contract| contract.profile);
-            engine.log_command(Entry::new(EntryKind::Dispatched).text(&charter.title).file(intent));
-            engine.propose(proposed);
-            ailments.into_iter().for_each(|(seat, ailment)| engine.afflict(&seat, ailment));
-            match profile {
-                _ if !tasks.is_empty() => engine.add(tasks),
-                Some(Profile::Council) => engine.convene(),
-                _ => engine.engage_architect(),
-            }
-            Ok(())
-        })?;
-        Ok(docket)
-    }
-}
-
-fn vet(settings: &Settings, seat: &Seat, warnings: &mut Vec<String>) -> Result<()> {
-    let Seat { collar, model, effort } = seat.clone();
-    let hitch = Hitch::new(AgentName::of_runner(&JobId::random()), "/".into());
-    Team::vet(settings, &Hitch { collar: Some(collar), model, effort, ..hitch }, warnings)
 }
 
 impl Dispatch {

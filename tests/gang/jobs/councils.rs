@@ -185,7 +185,7 @@ fn an_answer_is_printed_followed_up_and_put_away() {
     ));
     let job = world.start("goal", ["Which fruit?", "--seats", "sim:red,sim:green"]);
     let printed = job.to("watch").run().ok().stdout;
-    assert!(printed.contains("Pricey\n\n\nTake the pear.\n"), "{printed}");
+    assert!(printed.contains("Pricey\n\nTake the pear.\n"), "{printed}");
     assert!(world.read("home/refusal").contains("inside your directory"));
     for verb in ["land", "diff"] {
         assert!(job.to(verb).run().exits(3).stderr.contains("ended in an answer"));
@@ -207,15 +207,7 @@ fn a_council_whose_runner_dies_at_every_step_pays_for_each_turn_once() {
         world.gang(["council", "Pick", "--seats", "sim:red,sim:green", "--check", "true"]);
     let id = council.env("GANG_CRASH_AT", "job-recorded").run().ok().stdout.trim().to_owned();
     let job = Job { world: &world, id };
-    for round in 0.. {
-        assert!(round < 150, "it never finishes");
-        world.until("the runner's end", || (!job.has_runner()).then_some(()));
-        if job.show()["state"] == "ready" {
-            break;
-        }
-        let point = ["job-acted", "job-recorded"][round % 2];
-        job.to("resume").env("GANG_CRASH_AT", point).run().ok();
-    }
+    job.outlive_its_runners();
     job.land();
     assert_eq!(world.read("work/fruit"), "pear\n");
     assert_eq!((job.entries("voted").len(), world.sim_prompts().len()), (2, 4));

@@ -42,6 +42,18 @@ impl Job<'_> {
         lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
+    /// Resumes the job until it is ready, with runners that die after an effect or a record by turns.
+    pub(super) fn outlive_its_runners(&self) {
+        for point in ["job-recorded", ACTED].into_iter().cycle().take(200) {
+            self.world.until("the runner's end", || (!self.has_runner()).then_some(()));
+            if self.show()["state"] == "ready" {
+                return;
+            }
+            self.to("resume").env("GANG_CRASH_AT", point).run().ok();
+        }
+        panic!("it never finishes");
+    }
+
     /// Where every task and repository stands, down to the step.
     fn phases(&self) -> String {
         let record = self.world.read(format!("state/jobs/{}/job.json", self.id));
@@ -165,6 +177,24 @@ fn tmux_is_killed_at_every_state_and_the_job_resumed() {
 #[test]
 fn tmux_is_killed_at_every_state_and_the_team_restored() {
     survives(Victim::Server, &["restore"]);
+}
+
+#[test]
+fn the_runner_is_killed_at_every_step_of_a_setup_a_conflict_and_a_review() {
+    let mut world = world();
+    world.by_task(
+        "case $task in review-*) ;;
+         *) grep -q '^<<<' README && echo ab > README || echo $task > README;; esac; gang task done",
+    );
+    world.project(json!({"repos": {"r": {"path": world.path("work"), "setup": ["touch made"]}}}));
+    let plan = world.plan(json!({"a": {}, "b": {}}));
+    let dispatch =
+        world.gang(["dispatch", "--review", "--plan", &plan]).env("GANG_CRASH_AT", ACTED);
+    let job = Job { world: &world, id: dispatch.run().ok().stdout.trim().to_owned() };
+    job.outlive_its_runners();
+    job.land();
+    assert_eq!([world.read("work/README"), world.git("work", "ls-files")], ["ab\n", "README"]);
+    assert_eq!((job.entries("conflicted").len(), world.sim_prompts().len()), (1, 6));
 }
 
 #[test]
