@@ -1,13 +1,17 @@
 //! What the team knows of a job's workers, in the engine's terms.
 
+use std::thread;
+use std::time::{Duration, Instant};
+
 use chrono::Utc;
 
 use super::Docket;
 use crate::error::Result;
-use crate::model::agent::{Activity, Agent, Rule};
+use crate::model::agent::{Activity, Agent, Rule, Sent};
+use crate::model::id::HitchId;
 use crate::model::job::engine::{Engine, Facts, Seen};
 use crate::model::job::{Ailment, Conversation, Job, Outage, Run, TaskId};
-use crate::model::mail::Receipt;
+use crate::model::mail::{Office, Receipt};
 use crate::model::observation::Shortage;
 use crate::model::time::Time;
 use crate::os::process;
@@ -60,6 +64,41 @@ pub(super) fn refresh(team: &Team, agent: Agent, look: Look) -> Result<Agent> {
         return Ok(agent);
     }
     Ok(team.status(agent.clone())?.agent.unwrap_or(agent))
+}
+
+/// Whether a letter is still to be typed, or waits in the harness's own queue.
+pub(super) fn has_unread(team: &Team, worker: &HitchId, run: &Run) -> Result<bool> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    const POLL: Duration = Duration::from_millis(20);
+    let Some(mut agent) = team.on_record(worker)? else { return Ok(false) };
+    let is_letter = |sent: &Sent| sent.from == Office::Job.into();
+    // One that is being typed either began this turn or will follow it, and a hook will say which.
+    let start = Instant::now();
+    while agent.live.submit.iter().flat_map(|it| &it.mail).any(is_letter)
+        && start.elapsed() < PATIENCE
+    {
+        thread::sleep(POLL);
+        agent = refresh(team, agent, Look::Thorough)?;
+    }
+    let (submit, echo) = (agent.live.submit.iter(), agent.live.echo.iter());
+    let typed = submit.flat_map(|it| &it.mail).chain(echo.flat_map(|it| &it.mail));
+    let typed: Vec<_> = typed.map(|sent| &sent.id).collect();
+    for id in run.letters.iter().filter_map(|letter| letter.message.as_ref()) {
+        if !typed.contains(&id) && team.settled(id)?.is_none() {
+            return Ok(true);
+        }
+    }
+    // A receipt may have come since the record was read.
+    let Some(agent) = team.on_record(worker)? else { return Ok(false) };
+    let is_queued = |agent: &Agent| {
+        let accepted = agent.awaited.iter().filter(|sent| sent.receipt == Receipt::Accepted);
+        accepted
+            .chain(agent.live.turns.parked.iter().flat_map(|parked| &parked.mail))
+            .any(is_letter)
+    };
+    // The record may not show yet that the harness has taken it from there.
+    let is_unsure = is_queued(&agent) || agent.live.submit.is_some();
+    Ok(is_unsure && is_queued(&refresh(team, agent, Look::Thorough)?))
 }
 
 fn facts(team: &Team, run: &Run, look: Look) -> Result<Facts> {

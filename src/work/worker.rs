@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use chrono::{Local, Utc};
 
 use super::Docket;
-use super::agents::{Look, refresh, seen};
+use super::agents::{has_unread, seen};
 use super::git::Worktree;
 use super::playbook;
 use crate::error::{Error, Result};
@@ -18,7 +18,6 @@ use crate::model::event::Actor;
 use crate::model::job::engine::Report;
 use crate::model::job::wake::Condition;
 use crate::model::job::{Job, Phase, Presence, TaskId};
-use crate::model::mail::{Office, Receipt};
 use crate::model::time::When;
 use crate::os::process;
 use crate::store::{At, open_beneath};
@@ -100,31 +99,11 @@ impl<'a> Assignment<'a> {
         Ok(reply)
     }
 
-    /// Whether an answer or a constraint is still to be typed, or waits in the harness's queue.
     fn has_unread_mail(&self) -> Result<bool> {
-        let (job, Some(team)) = (self.docket.load()?, self.docket.team()?) else {
-            return Ok(false);
-        };
+        let (job, team) = (self.docket.load()?, self.docket.team()?);
         let run = &job.tasks[self.task].run;
-        let Some(agent) = team.on_record(&self.agent.id)?.filter(|_| run.phase == Phase::Working)
-        else {
-            return Ok(false);
-        };
-        let (submit, echo) = (agent.live.submit.iter(), agent.live.echo.iter());
-        let typed = submit.flat_map(|it| &it.mail).chain(echo.flat_map(|it| &it.mail));
-        let typed: Vec<_> = typed.map(|sent| &sent.id).collect();
-        for id in run.letters.iter().filter_map(|letter| letter.message.as_ref()) {
-            if !typed.contains(&id) && team.settled(id)?.is_none() {
-                return Ok(true);
-            }
-        }
-        let is_queued = |agent: &Agent| {
-            let accepted = agent.awaited.iter().filter(|sent| sent.receipt == Receipt::Accepted);
-            let parked = agent.live.turns.parked.iter().flat_map(|parked| &parked.mail);
-            accepted.chain(parked).any(|sent| sent.from == Office::Job.into())
-        };
-        // The record may not show yet that the harness has taken it from there.
-        Ok(is_queued(&agent) && is_queued(&refresh(&team, agent, Look::Thorough)?))
+        let team = team.filter(|_| run.phase == Phase::Working);
+        team.map_or(Ok(false), |team| has_unread(&team, &self.agent.id, run))
     }
 
     /// Nobody else would notice a dead runner before the morning. The harness still has the
