@@ -155,7 +155,7 @@ impl Docket {
 pub fn recover(settings: &Settings) -> Result<Vec<(JobId, Result<()>)>> {
     let recover = |id: &JobId| {
         let Some(job) = settings.root.job(id).load()? else { return Ok(false) };
-        if job.team != settings.team || job.is_at_rest(chrono::Utc::now()) {
+        if job.team != settings.team || job.is_at_rest(chrono::Utc::now()) && !job.has_fault() {
             return Ok(false);
         }
         let docket = Docket::of(settings, &job)?;

@@ -7,6 +7,7 @@ use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::os::child;
 use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
@@ -24,6 +25,9 @@ const SETTINGS: [&str; 7] = [
     "maintenance.auto=false",
     "checkout.workers=0",
 ];
+
+/// These may ask for a password on the terminal, themselves or through a filter.
+const MAY_PROMPT: [&str; 4] = ["clone", "fetch", "push", "read-tree"];
 
 /// Git sets these for its hooks and aliases, and they would lead gang to another repository.
 pub const LOCATING: [&str; 7] = [
@@ -124,7 +128,12 @@ impl Git {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.dir);
         }
         command.args(words.split(' '));
-        Call { command, verb: words.split(' ').next().unwrap_or(words), input: &[] }
+        let verb = words.split(' ').next().unwrap_or(words);
+        // Out of the terminal's reach, it is not hung up on while it holds a lock.
+        if !MAY_PROMPT.contains(&verb) {
+            command.process_group(0);
+        }
+        Call { command, verb, input: &[] }
     }
 
     /// A call that writes a commit as the user, or as gang where Git does not know who that is.

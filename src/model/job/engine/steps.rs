@@ -82,6 +82,13 @@ impl Job {
         !self.state().is_under_way() && self.steps(now).is_empty()
     }
 
+    /// Whether a step has broken, as one does when a crash takes its program from under it.
+    pub fn has_fault(&self) -> bool {
+        let (tasks, repos) = (self.tasks.iter(), self.repos.iter());
+        let mut faults = tasks.map(|it| &it.run.fault).chain(repos.map(|it| &it.staging.fault));
+        self.progress.ending.is_none() && faults.any(Option::is_some)
+    }
+
     fn step(&self, lane: Lane, now: Time) -> Option<Step> {
         Some(match lane {
             Lane::Task(id) => {
