@@ -23,8 +23,6 @@ words! {
     pub enum ReadingSource {
         SessionLog = "session-log",
         StatusLine = "status-line",
-        /// The harness was run just to ask.
-        Query = "query",
     }
 }
 

@@ -9,8 +9,7 @@ use super::launch::gang_path;
 use crate::collar::Collar;
 use crate::error::Result;
 use crate::harness::catalog::{self, Model};
-use crate::harness::launch;
-use crate::harness::query;
+use crate::harness::{launch, query};
 use crate::model::id::CollarName;
 use crate::model::pace::Allowance;
 
