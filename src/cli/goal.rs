@@ -42,8 +42,8 @@ pub struct Goal {
 
 /// Have several seats try alone and blind judges pick the best, and print the job's ID
 ///
-/// The winning change is staged for `gang job land`. With no --check the prompt may be a question,
-/// and `gang job watch` then prints the winning answer.
+/// The winning change is staged for `gang job land`. If the first line of the prompt is a question
+/// and there is no --check, `gang job watch` prints the winning answer instead.
 #[derive(clap::Args)]
 pub struct Council {
     /// What is to be done, or answered
@@ -54,6 +54,9 @@ pub struct Council {
     stdin: bool,
     #[command(flatten)]
     panel: Panel,
+    /// Ask for an answer instead of a change, however the prompt is worded
+    #[arg(long, conflicts_with = "checks")]
+    answer: bool,
 }
 
 #[derive(clap::Args)]
@@ -99,7 +102,8 @@ impl Council {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let objective = Some(console::body(self.prompt)?);
         let profile = Some(Profile::Council);
-        let goal = work::Goal { profile, verbatim: true, ..work::Goal::default() };
+        let goal =
+            work::Goal { profile, verbatim: true, answer: self.answer, ..work::Goal::default() };
         let ask = work::Dispatch { objective, ..self.panel.ask(shell, goal)? };
         launch(shell, |settings, warnings| work::dispatch(settings, &ask, warnings))
     }

@@ -69,9 +69,13 @@ pub(super) fn describe(job: &Job, id: TaskId, order: &[TaskId], text: &mut Text)
         return text.say("Rank them all with `gang task vote`.");
     }
     let letter = |id: &TaskId| order.iter().position(|it| it == id).map_or('?', label).to_string();
-    let ballots = job.ballots().map(|(_, ballot)| {
+    let ballots = job.ballots().map(|(judge, ballot)| {
         let rank: Vec<_> = ballot.rank.iter().map(letter).collect();
-        format!("{}: {}", rank.join(","), ballot.reason.as_deref().unwrap_or("no reason given"))
+        let theirs = judge.kind.order().unwrap_or_default().iter().enumerate();
+        let key: Vec<_> =
+            theirs.map(|(place, id)| format!("{} is your {}", label(place), letter(id))).collect();
+        let reason = ballot.reason.as_deref().unwrap_or("no reason given");
+        format!("{}. In this judge's own words, {}: {reason}", rank.join(","), key.join(", "))
     });
     text.list("How the judges ranked them:", ballots);
     let defect = |Defect { number, of, text }| format!("{number}, of {}: {text}", letter(&of));

@@ -14,7 +14,7 @@ const SUMMARY_CHARS: usize = 600;
 
 const RIVALS: &str = "Others have the same task, and judges will pick one result. Work alone, and \
     look at nobody else's. Put your name and your model's nowhere. Failing work comes back only once.";
-const ANSWERS: &str = "If the objective is a question, change nothing else: write your whole answer \
+const ANSWERS: &str = "The objective is a question, so change nothing else: write your whole answer \
     in a file in your directory, and report `gang task done --answer FILE`.";
 
 /// Paragraphs, of which the empty ones are left out.

@@ -70,6 +70,11 @@ impl Docket {
     pub fn save(&self, name: &ProjectName) -> Result<PathBuf> {
         let job = self.load()?;
         self.overseer(&job, "save")?;
+        // Whoever runs a playbook vouches for every command in it.
+        if let Some(check) = job.progress.unapproved.first() {
+            return Err(Error::refused(format!("nobody has approved the job's check `{check}`"))
+                .hint("write a plan file with the checks that you want"));
+        }
         let contract = job.charter.contract.clone().map(|mut contract| {
             let Contract { outcome, deliverables, acceptance, constraints, checks, .. } =
                 &mut contract;

@@ -8,7 +8,7 @@ use chrono::{Local, Utc};
 
 use super::Docket;
 use super::agents::{has_unread, seen};
-use super::git::Worktree;
+use super::git::{Change, Worktree};
 use super::playbook;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
@@ -137,15 +137,22 @@ impl<'a> Assignment<'a> {
 
     pub fn answer(&self, file: &Path) -> Result<&'static str> {
         let answer = Body::new(&self.read(file)?)?;
+        let (job, top) = (self.docket.load()?, &self.agent.profile.dir);
+        let task = Some(&job.tasks[self.task])
+            .filter(|it| it.kind.writes_code() && job.charter.takes_answers());
+        let checkout = task.and_then(|task| task.run.checkout.as_ref());
+        let worktree = checkout.map(|it| Worktree::open(&self.docket.dir, top, &it.git_dir));
+        let is_answer = |it: &Change| it.is_untracked() && top.join(&it.path) == top.join(file);
+        if let Some((worktree, checkout)) = worktree.as_ref().zip(checkout)
+            && (worktree.head()? != checkout.start || !worktree.work()?.iter().all(is_answer))
+        {
+            return Err(Error::refused("an answer changes nothing, and your worktree has changes")
+                .hint("undo all but the new file that holds your answer"));
+        }
         let reply =
             self.report(Report::Answer(self.docket.dir.keep(answer.as_str().as_bytes())?))?;
         // The job has its own copy now, so this one need not stop `job clean`.
-        if let Some(checkout) = &self.docket.load()?.tasks[self.task].run.checkout {
-            let top = &self.agent.profile.dir;
-            let worktree = Worktree::open(&self.docket.dir, top, &checkout.git_dir);
-            worktree.note_litter(|it| it.is_untracked() && top.join(&it.path) == top.join(file))?;
-        }
-        Ok(reply)
+        worktree.map_or(Ok(()), |worktree| worktree.note_litter(is_answer)).map(|()| reply)
     }
 
     pub fn plan(&self, file: &Path) -> Result<&'static str> {

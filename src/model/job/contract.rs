@@ -10,8 +10,7 @@ pub const DEFAULT_BUDGET: u32 = 40;
 /// An objective that lists this many deliverables is worth a plan.
 const MANY: usize = 3;
 /// Words that ask for more than one attempt.
-const RIVALRY: [&str; 6] =
-    ["compare", "alternatives", "approaches", "tradeoffs", "competing", "best"];
+const RIVALRY: [&str; 5] = ["compare", "alternatives", "approaches", "tradeoffs", "competing"];
 
 words! {
     #[derive(Default)]
@@ -47,7 +46,7 @@ pub struct Contract {
     pub seats: Vec<String>,
     pub review: bool,
     pub chair: bool,
-    /// Whether a council may end in an answer instead of a change.
+    /// Whether a council ends in an answer instead of a change.
     pub answer: bool,
 }
 
@@ -58,8 +57,11 @@ fn item(line: &str) -> Option<&str> {
     (["-", "*"].contains(&mark) || number.is_some()).then(|| text.trim())
 }
 
-fn is_question(objective: &str) -> bool {
-    objective.trim().lines().next().is_some_and(|line| line.trim_end().ends_with('?'))
+/// "Can you fix it?" is a request.
+pub fn is_question(objective: &str) -> bool {
+    let line = objective.trim().lines().next().unwrap_or_default().trim_end().to_lowercase();
+    let requests = ["can you ", "could you ", "would you ", "will you "];
+    line.ends_with(['?', '？']) && !requests.iter().any(|request| line.starts_with(request))
 }
 
 impl Contract {
@@ -139,7 +141,7 @@ mod tests {
             (list, 1, Planned),
             ("Ship it\n- a\n- b\n-c\n2027. d", 1, Focused),
             ("Try rival Approaches", 1, Council),
-            ("Bestow a name", 1, Focused),
+            ("Can you follow best practice?", 1, Focused),
         ];
         for (objective, repos, profile) in cases {
             assert_eq!(Contract::draft(objective, vec![]).route(repos).0, profile, "{objective}");

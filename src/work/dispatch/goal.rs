@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Dispatch, Faults};
 use crate::error::{Context, Error, Result};
 use crate::model::id::{ProjectName, TaskName};
-use crate::model::job::contract::{Contract, DEFAULT_BUDGET, Profile};
+use crate::model::job::contract::{Contract, DEFAULT_BUDGET, Profile, is_question};
 use crate::model::job::council::MAX_CANDIDATES;
 use crate::model::job::plan::Plan;
 use crate::model::job::{Job, Role, Seat};
@@ -28,6 +28,7 @@ pub struct Goal {
     pub seats: Vec<Seat>,
     pub review: bool,
     pub chair: bool,
+    pub answer: bool,
     /// The objective is a council's prompt, and is passed on as it is.
     pub verbatim: bool,
 }
@@ -48,13 +49,16 @@ impl Goal {
             _ => Document::default(),
         };
         let mut contract = match (ask.objective.as_ref().map(|it| it.as_str()), contract) {
-            (Some(prompt), _) if self.verbatim => {
-                Contract { outcome: prompt.into(), answer: true, ..Contract::default() }
-            }
+            (Some(prompt), _) if self.verbatim => Contract {
+                outcome: prompt.into(),
+                answer: is_question(prompt),
+                ..Contract::default()
+            },
             (Some(objective), None) => Contract::draft(objective, ask.checks.clone()),
             (Some(objective), Some(kept)) => {
-                let Contract { outcome, deliverables, .. } = Contract::draft(objective, Vec::new());
-                Contract { outcome, deliverables, ..kept }
+                let Contract { outcome, deliverables, answer, .. } =
+                    Contract::draft(objective, Vec::new());
+                Contract { outcome, deliverables, answer, ..kept }
             }
             (None, Some(contract)) => contract,
             (None, None) => Contract::draft("Carry out the plan.", Vec::new()),
@@ -67,6 +71,7 @@ impl Goal {
         contract.budget = ask.budget.or(contract.budget).or(Some(DEFAULT_BUDGET));
         contract.profile = self.profile.unwrap_or(contract.profile);
         contract.chair |= self.chair;
+        contract.answer |= self.answer;
         if !self.seats.is_empty() {
             contract.seats = self.seats.iter().map(Seat::to_string).collect();
         }

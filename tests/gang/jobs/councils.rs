@@ -162,8 +162,7 @@ fn a_claim_without_a_change_neither_wins_nor_finishes() {
     job.to("resume").run().ok();
     job.land();
 
-    let job =
-        world.start("council", ["Add more", "--seats", "sim:red,sim:green", "--check", "true"]);
+    let job = world.start("council", ["Add more", "--seats", "sim:red,sim:green"]);
     job.stops(3);
     let (council, sent_back) = (job.show()["council"].take(), job.entries("report_refused"));
     assert_eq!([&council["authored"], &council["passing"]], [0, 0]);
@@ -180,6 +179,8 @@ fn an_answer_is_printed_followed_up_and_put_away() {
     world.by_task(&format!(
         "{WORD}\ncase $task in
          candidate-*) gang task done --answer ~/../secret 2> ~/refusal
+                      touch stray answer; gang task done 2> ~/$task
+                      echo x > answer; gang task done --answer answer 2>> ~/$task; rm stray
                       printf '\\357\\273\\277Take the %s.\\r\\n' $word > answer; gang task done --answer answer;;
          judge-*) gang task vote --rank $(rank pear apple) --defect Pricey;; esac"
     ));
@@ -187,6 +188,8 @@ fn an_answer_is_printed_followed_up_and_put_away() {
     let printed = job.to("watch").run().ok().stdout;
     assert!(printed.contains("Pricey\n\nTake the pear.\n"), "{printed}");
     assert!(world.read("home/refusal").contains("inside your directory"));
+    let refusals = world.read("home/candidate-1");
+    assert!(refusals.contains("to answer a question") && refusals.contains("worktree has changes"));
     for verb in ["land", "diff"] {
         assert!(job.to(verb).run().exits(3).stderr.contains("ended in an answer"));
     }
@@ -201,7 +204,7 @@ fn an_answer_is_printed_followed_up_and_put_away() {
 }
 
 #[test]
-fn a_council_whose_runner_dies_at_every_step_pays_for_each_turn_once() {
+fn a_council_whose_runner_dies_at_every_step_repeats_no_finished_task() {
     let world = council("judge-*) gang task vote --rank $(rank pear apple);;");
     let council =
         world.gang(["council", "Pick", "--seats", "sim:red,sim:green", "--check", "true"]);
@@ -210,7 +213,15 @@ fn a_council_whose_runner_dies_at_every_step_pays_for_each_turn_once() {
     job.outlive_its_runners();
     job.land();
     assert_eq!(world.read("work/fruit"), "pear\n");
-    assert_eq!((job.entries("voted").len(), world.sim_prompts().len()), (2, 4));
+    // An agent that is being hitched as its runner dies may be replaced, at the cost of a prompt.
+    let log = job.log();
+    let mut endings = log.iter().enumerate().collect::<Vec<_>>();
+    endings.retain(|(_, entry)| entry["type"] == "task_accepted" || entry["type"] == "voted");
+    assert_eq!(endings.len(), 4);
+    for (place, ending) in endings {
+        let restarts = |it: &Value| it["type"] == "worker_started" && it["task"] == ending["task"];
+        assert!(!log[place..].iter().any(restarts), "{ending}");
+    }
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn an_architects_check_waits_for_approval_and_its_plan_makes_a_playbook() {
     assert!(!world.sim_prompts().concat().contains("/ran"));
     assert_eq!(world.read("home/read"), "one\n");
 
+    assert!(job.to("save").args(["ship"]).run().exits(3).stderr.contains("nobody has approved"));
     let digest = &said.split_once("--approve ").unwrap().1[..64];
     job.to("resume").args(["--approve", digest]).run().ok();
     job.land();

@@ -98,7 +98,7 @@ fn a_split_over_a_question_calls_a_third_judge_and_prints_the_dissent() {
         judge-*) gang task vote --rank $(rank plum apple pear);;
         esac"#,
     );
-    let job = world.start("council", [&prompt, "--seats", SEATS]);
+    let job = world.start("council", [&prompt, "--seats", SEATS, "--answer"]);
     job.relay_reports();
     let printed = job.to("watch").run().ok().stdout;
     assert_eq!(job.seats_of("judge"), ["claude", "codex", "gemini"]);

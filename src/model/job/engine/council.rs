@@ -38,7 +38,6 @@ impl Engine<'_> {
         if self.job.winner().is_some() || self.ids().any(is_due) {
             return;
         }
-        self.prefer_changes();
         let Some(favourite) = self.job.favourite() else { return };
         let ballots: Vec<_> = self.job.ballots().map(|(_, ballot)| ballot).collect();
         let wanted = ballots.len() + 1..=judges_needed(self.job.field().len(), &ballots);
@@ -53,15 +52,6 @@ impl Engine<'_> {
                 self.call("chair", |order| TaskKind::Chair { order });
             }
             None => self.crown(favourite),
-        }
-    }
-
-    /// Words alone never beat work that gang has checked.
-    fn prefer_changes(&mut self) {
-        let (answers, changes): (Vec<_>, Vec<_>) =
-            self.job.field().into_iter().partition(|&id| self.job.tasks[id].run.answer.is_some());
-        for id in answers.into_iter().filter(|_| !changes.is_empty()) {
-            self.stop(id, "it only answered, where another seat made a change");
         }
     }
 
@@ -107,8 +97,7 @@ impl Engine<'_> {
 
     pub(super) fn answer(&mut self, id: TaskId, answer: FileRef) -> Result<()> {
         let task = &self.job.tasks[id];
-        let is_bound = task.run.won && task.run.answer.is_none();
-        if task.kind != TaskKind::Candidate || is_bound || !self.job.charter.takes_answers() {
+        if task.kind != TaskKind::Candidate || !self.job.charter.takes_answers() {
             return Err(task.kind.wrong_report());
         }
         self.log_command(

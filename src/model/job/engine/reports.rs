@@ -129,9 +129,9 @@ impl Engine<'_> {
         let is_work = task.kind.writes_code();
         if task.kind.is_scratch() {
             return Err(task.kind.wrong_report());
-        } else if task.run.won && task.run.answer.is_some() {
-            return Err(Error::refused("it is your answer that was chosen")
-                .hint("hand it in with `gang task done --answer FILE`"));
+        } else if is_work && self.job.charter.takes_answers() {
+            return Err(Error::refused("your task is to answer a question")
+                .hint("hand the answer in with `gang task done --answer FILE`"));
         } else if is_work && !findings.is_empty() {
             return Err(Error::refused("only a review has findings").hint("use the summary"));
         }

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::Engine;
 use crate::model::job::entry::{Entry, EntryKind};
-use crate::model::job::{Ailment, Outage, Phase, Seat, TaskId, TaskState, Trouble};
+use crate::model::job::{Ailment, Outage, Phase, Seat, Task, TaskId, TaskState, Trouble};
 
 impl Engine<'_> {
     pub fn afflict(&mut self, seat: &Seat, ailment: Ailment) {
@@ -42,6 +42,14 @@ impl Engine<'_> {
         for (seat, Ailment { until, .. }) in self.job.progress.ailments.clone() {
             if until <= self.now {
                 self.cure(&seat);
+                // Only a new turn can show whether the seat works again.
+                let is_stopped = |task: &Task| {
+                    matches!(task.run.trouble, Some(Trouble::Seat(_)))
+                        && task.seat.to_string() == seat
+                };
+                Vec::from_iter(self.job.tasks_that(is_stopped))
+                    .into_iter()
+                    .for_each(|id| self.dismiss(id));
             }
         }
         for id in self.ids() {

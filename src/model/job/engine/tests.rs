@@ -156,6 +156,23 @@ fn check_invariants(engine: &Engine) {
     }
 }
 
+#[test]
+fn a_task_that_its_seat_stopped_is_started_again_when_the_time_comes() {
+    let (mut job, mut entries, now) = (empty_job(), Vec::new(), Time::default());
+    let engine = &mut Engine { job: &mut job, now, actor: None, entries: &mut entries };
+    add(engine, None);
+    let (worker, ailment) = (HitchId::random(), Ailment::new(Outage::LoggedOut, None, now));
+    engine.prepared(0, Checkout { git_dir: "/".into(), start: object(0), given: object(0) });
+    engine.started(0, seen(worker.clone()));
+    for (time, phase) in [(now, Phase::Working), (ailment.until, Phase::Starting)] {
+        engine.now = time;
+        let agent = Some(Seen { ailment: Some(ailment.clone()), ..seen(worker.clone()) });
+        engine.observe(0, Facts { agent, ..Facts::default() });
+        engine.settle(false);
+        assert_eq!(engine.job.tasks[0].run.phase, phase);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..ProptestConfig::with_cases(200) })]
 
