@@ -86,6 +86,11 @@ impl Docket {
         self.proceed()
     }
 
+    pub fn decline(&self, digest: &str) -> Result<()> {
+        self.update(Some(self.operator("decline commands")?), |engine| engine.decline(digest))?;
+        self.proceed()
+    }
+
     pub fn validate(&self, review: bool) -> Result<()> {
         self.direct("validate", |engine| engine.validate(review))?;
         self.proceed()

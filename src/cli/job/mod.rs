@@ -55,6 +55,9 @@ pub enum Job {
         /// Instead, allow the checks that an agent proposed, by the digest that `job show` gives
         #[arg(long, value_name = "DIGEST", conflicts_with = "task")]
         approve: Option<String>,
+        /// Instead, go on without those checks
+        #[arg(long, value_name = "DIGEST", conflicts_with_all = ["task", "approve"])]
+        decline: Option<String>,
     },
     Validate(follow::Validate),
     Diff(land::Diff),
@@ -156,6 +159,7 @@ impl Job {
                 shell.out.line(id)
             }
             Self::Resume { job, approve: Some(digest), .. } => job.open(shell)?.approve(&digest),
+            Self::Resume { job, decline: Some(digest), .. } => job.open(shell)?.decline(&digest),
             Self::Resume { job, task, .. } => job.open(shell)?.resume(task.as_ref()),
             Self::Validate(args) => args.run(shell),
             Self::Diff(args) => args.run(shell),

@@ -41,6 +41,7 @@ words! {
         Steered = "steered",
         SteerRevoked = "steer_revoked",
         CommandsApproved = "commands_approved",
+        CommandsDeclined = "commands_declined",
         Conflicted = "conflicted",
         Restaging = "restaging",
         Staged = "staged",

@@ -189,7 +189,7 @@ impl Job {
             Concern::new(
                 Urgency::Needed,
                 format!("an agent proposed these checks, which need approval:\n    {commands}"),
-                format!("the operator runs `gang job resume {} --approve {digest}`", self.id),
+                format!("the operator runs `gang job resume {} --approve {digest}`, or --decline to go on without them", self.id),
             )
         });
         let tasks = (0..self.tasks.len()).filter_map(|id| self.task_problem(id));

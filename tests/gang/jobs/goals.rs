@@ -119,6 +119,20 @@ fn an_architects_check_waits_for_approval_and_its_plan_makes_a_playbook() {
 }
 
 #[test]
+fn a_declined_check_never_runs_and_the_operators_own_do() {
+    let world = planning("");
+    world.plan(json!({"a": {"checks": ["touch ~/ran"]}}));
+    let job = world.start("goal", ["Ship it", "--profile", "planned", "--check", "touch ~/own"]);
+    let said = job.stops(4);
+    job.to("resume")
+        .args(["--decline", &said.split_once("--approve ").unwrap().1[..64]])
+        .run()
+        .ok();
+    job.land();
+    assert!(world.path("home/own").exists() && !world.path("home/ran").exists());
+}
+
+#[test]
 fn owners_answer_a_review_once_and_then_a_person_decides() {
     let world = planning(
         "review-*) gang task show > ~/$task; gang task done --finding 'In `a`: too short';;

@@ -192,14 +192,30 @@ impl Engine<'_> {
         }
     }
 
-    pub fn approve(&mut self, digest: &str) -> Result<()> {
+    fn take_proposed(&mut self, digest: &str) -> Result<Vec<String>> {
         if self.job.commands_digest().as_deref() != Some(digest) {
             return Err(Error::refused(
                 "that is not the digest of commands that wait for approval",
             )
             .hint(format!("`gang job show {}` has the commands and their digest", self.job.id)));
         }
-        let commands = std::mem::take(&mut self.job.progress.unapproved).join("\n");
+        Ok(std::mem::take(&mut self.job.progress.unapproved))
+    }
+
+    /// Strikes the proposed commands out, so that no task or playbook has them.
+    pub fn decline(&mut self, digest: &str) -> Result<()> {
+        let (commands, job) = (self.take_proposed(digest)?, &mut *self.job);
+        let lists = job.tasks.iter_mut().map(|task| &mut task.checks);
+        let lists = lists.chain(job.repos.iter_mut().map(|repo| &mut repo.checks));
+        for checks in lists.chain(job.charter.contract.iter_mut().map(|it| &mut it.checks)) {
+            checks.retain(|check| !commands.contains(check));
+        }
+        self.log_command(Entry::new(EntryKind::CommandsDeclined).text(commands.join("\n")));
+        Ok(())
+    }
+
+    pub fn approve(&mut self, digest: &str) -> Result<()> {
+        let commands = self.take_proposed(digest)?.join("\n");
         self.log_command(Entry::new(EntryKind::CommandsApproved).text(commands));
         Ok(())
     }
