@@ -14,7 +14,6 @@ use crate::model::guest::{Guest, GuestKind};
 use crate::model::id::{AgentName, HostName, MessageId};
 use crate::model::machine::Hold;
 use crate::model::mail::{Envelope, Header, Outcome, Receipt, Sender};
-use crate::model::observation::Sight;
 use crate::model::peer::Hosted;
 use crate::model::time::{Time, rfc3339};
 use crate::store::Inbox;
@@ -188,11 +187,8 @@ impl Team<'_> {
 
     fn check_free(&self, to: &Agent) -> Result<()> {
         let mut desk = self.desk_of(to)?;
-        let hold = match desk.look()? {
-            Sight::Live(view) => desk.machine().hold(&view),
-            Sight::Lost(_) => Some(Hold::Stopped),
-            Sight::Unreachable(_) => Some(Hold::Unreachable),
-        };
+        let sight = desk.look()?;
+        let hold = desk.machine().hold_at(&sight);
         desk.commit()?;
         let backlog = desk.inbox.iter().any(|mail| mail.is_due(Utc::now()));
         match hold.map(Hold::as_str).or(backlog.then_some("earlier mail is waiting")) {

@@ -5,7 +5,6 @@ use super::{Caller, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Status};
 use crate::model::machine::Hold;
-use crate::model::observation::Sight;
 
 pub(super) struct Observed {
     pub agent: Agent,
@@ -50,11 +49,10 @@ impl Team<'_> {
         }
         let pane = |agent: &Agent| agent.pane.as_ref().map(|pane| (pane.id.clone(), pane.pid));
         let hold = match glimpse.filter(|_| pane(&desk.agent) == pane(agent)) {
-            Some(glimpse) => match desk.observe(glimpse)? {
-                Sight::Live(view) => desk.machine().hold(&view),
-                Sight::Lost(_) => Some(Hold::Stopped),
-                Sight::Unreachable(_) => Some(Hold::Unreachable),
-            },
+            Some(glimpse) => {
+                let sight = desk.observe(glimpse)?;
+                desk.machine().hold_at(&sight)
+            }
             None => {
                 desk.hear()?;
                 desk.machine().expire_claim();

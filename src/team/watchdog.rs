@@ -1,31 +1,22 @@
-//! Ticks, and the timer that makes one happen every few seconds with no daemon.
+//! The timer that makes a tick happen every few seconds with no daemon.
 
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use chrono::{TimeDelta, Utc};
 
-use super::{Settings, Team};
+use super::{Settings, Team, TickSource};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Status};
 use crate::model::event::{Event, EventKind};
-use crate::model::id::{AgentName, Token};
+use crate::model::id::Token;
 use crate::model::text::fingerprint;
 use crate::model::time::seconds;
-use crate::model::words;
 use crate::os::timer::{self, Job, Scheduler};
 use crate::os::{child, process};
 use crate::store::{Root, Watchdog};
 
 const INTERVAL: TimeDelta = seconds(5);
-
-words! {
-    pub enum TickSource {
-        Command = "command",
-        Hook = "hook",
-        Watchdog = "watchdog",
-    }
-}
 
 /// The timer's own tick. Until it has armed the next, this process is all that there is of the
 /// watchdog. So it tries again for as long as a fault such as a full disk stops it.
@@ -65,39 +56,6 @@ impl Team<'_> {
     fn is_armed(&self, watchdog: &Watchdog) -> bool {
         watchdog.scheduler.is_some_and(|scheduler| !scheduler.has_lost_job(&self.dir.path))
             && (Utc::now() - watchdog.due).abs() <= INTERVAL * 2
-    }
-
-    /// Checks one agent or all, and sees what is due through before it returns.
-    pub fn tick(&self, only: Option<&AgentName>, source: TickSource) -> Result<()> {
-        let (agents, damaged) = match only {
-            Some(agent) => (vec![self.identify(agent)?], Vec::new()),
-            None => self.agents()?,
-        };
-        self.record(Event::new(EventKind::Tick).source(source.as_str()))?;
-        if let Some(agent) = agents.iter().find(|agent| agent.is_running()) {
-            self.keep_watch(agent)?;
-        }
-        let mut faults: Vec<_> = damaged.into_iter().map(|damaged| damaged.error).collect();
-        faults.extend(self.keep_agenda().err());
-        let swept = self.sweep(agents)?;
-        faults.extend(only.is_none().then(|| self.notice_stall(&swept).err()).flatten());
-        for observed in swept {
-            let acted = match observed.has_work {
-                true => self.settle_input(&observed.agent.id),
-                false => self.act_on(&observed),
-            };
-            faults.extend(observed.fault.into_iter().chain(acted.err()));
-        }
-        for fault in &faults {
-            self.record_tick_failure(source, fault)?;
-        }
-        faults.into_iter().next().map_or(Ok(()), Err)
-    }
-
-    pub fn record_tick_failure(&self, source: TickSource, error: &Error) -> Result<()> {
-        self.record(
-            Event::new(EventKind::TickFailed).source(source.as_str()).reason(&error.message),
-        )
     }
 
     /// A timer that has been superseded, even while it waits, does nothing.
@@ -226,7 +184,9 @@ impl Team<'_> {
         self.dir.save_watchdog(None)?;
         self.dir.watchdog_bells().ring()?;
         // A timer that cannot be stopped finds itself superseded when it fires.
-        watchdog.scheduler.and_then(|scheduler| scheduler.cancel(&watchdog.unit).ok());
+        if let Some(scheduler) = watchdog.scheduler {
+            scheduler.cancel(&watchdog.unit).ok();
+        }
         Ok(())
     }
 }

@@ -128,6 +128,7 @@ fn a_folder_trusted_in_one_gemini_agent_is_trusted_by_the_user() {
     world.logged("session_bound", 1);
     world.keys(&world.pane("w"), ["Enter"]);
     assert_eq!(world.arrivals(Harness::Gemini, "] the task [/"), 1);
+    world.idle("w");
     world.deliver("w", "heard");
     assert!(world.path("home/.gemini/trustedFolders.json").is_file());
 }

@@ -280,6 +280,18 @@ fn the_printed_line_is_bare_by_default_and_carries_any_other_setting_as_text() {
 }
 
 #[test]
+fn the_printed_line_names_a_tmux_that_is_not_the_systems() {
+    let Pair { a, b, .. } = &Pair::new();
+    let tmux = b.path("bin/tmux");
+    fs::remove_file(&tmux).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", &tmux).unwrap();
+    let line = b.gang(["peer-authorize", "a"]).args([a.path("id.pub")]).run();
+    fs::remove_file(&tmux).unwrap();
+    b.provide("tmux");
+    assert!(line.stdout.contains(&format!("GANG_TMUX={}", tmux.display())), "{line}");
+}
+
+#[test]
 fn a_login_shell_that_stays_as_the_parent_is_no_obstacle() {
     let pair = Pair::new();
     let line = pair.b.gang(["peer-authorize", "a"]).args([pair.a.path("id.pub")]).run().ok().stdout;

@@ -6,7 +6,7 @@ use super::{Machine, PAINT_GRACE, Ready};
 use crate::model::agent::{Agent, Errand, Outage, Screen, Status};
 use crate::model::event::EventKind;
 use crate::model::mail::{Header, Receipt};
-use crate::model::observation::{Composer, View, Work};
+use crate::model::observation::{Composer, Sight, View, Work};
 use crate::model::renewal::Renewal;
 use crate::model::time::{millis, seconds, spell};
 use crate::model::words;
@@ -171,6 +171,14 @@ impl Machine<'_> {
         let mut due = self.inbox.iter().filter(is_due).peekable();
         let alone = due.peek().is_some_and(|mail| mail.purpose.is_some());
         due.take(if alone { 1 } else { MAX_BATCH }).cloned().collect()
+    }
+
+    pub fn hold_at(&self, sight: &Sight) -> Option<Hold> {
+        match sight {
+            Sight::Live(view) => self.hold(view),
+            Sight::Lost(_) => Some(Hold::Stopped),
+            Sight::Unreachable(_) => Some(Hold::Unreachable),
+        }
     }
 
     /// What stands between due mail and the composer.

@@ -181,8 +181,10 @@ impl<'a> Team<'a> {
     }
 
     fn place(&self, placement: &Placement) -> Result<Place> {
+        // In this order, an agent that is dropped meanwhile is never seen without its record.
+        let registered = self.dir.hitch_ids()?;
         let occupants = self.tmux.occupants(&self.name)?;
-        self.refuse_strays(&occupants)?;
+        self.refuse_strays(&occupants, &registered)?;
         match placement {
             Placement::Window(None) if occupants.is_empty() => Ok(Place::NewSession),
             Placement::Window(Some(_)) if occupants.is_empty() => {
@@ -208,8 +210,7 @@ impl<'a> Team<'a> {
     }
 
     /// A harness that gang does not know about would look like a teammate and get no mail.
-    fn refuse_strays(&self, occupants: &[Occupant]) -> Result<()> {
-        let registered = self.dir.hitch_ids()?;
+    fn refuse_strays(&self, occupants: &[Occupant], registered: &[HitchId]) -> Result<()> {
         let unregistered = |pane: &&Occupant| {
             pane.hitch.as_ref().is_none_or(|(hitch, _)| !registered.contains(hitch))
         };

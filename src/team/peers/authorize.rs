@@ -48,9 +48,11 @@ fn assignments(settings: &Settings) -> Result<Vec<String>> {
             assignments.push(format!("{}={}", own.name, own.value));
         }
     }
+    // The system's tmux may be another version, which cannot talk to the team's server.
+    let system = SYSTEM_BIN.iter().find_map(|dir| Path::new(dir).join("tmux").canonicalize().ok());
     if settings.variable("GANG_TMUX").is_none()
-        && !SYSTEM_BIN.iter().any(|dir| Path::new(dir).join("tmux").exists())
         && let Ok(tmux) = which::which(&settings.tmux.program)
+        && tmux.canonicalize().ok() != system
     {
         assignments.push(format!("GANG_TMUX={}", tmux.display()));
     }
