@@ -43,6 +43,7 @@ use self::console::Console;
 use crate::error::{Error, Kind, Result};
 use crate::model::id::TeamName;
 use crate::team::{self, Settings};
+use crate::work::{self, Shows};
 
 const EXIT_STATUSES: &str = "\
 Exit status:
@@ -161,11 +162,16 @@ enum Command {
 }
 
 impl Command {
-    /// Whether it could tell a council's judge who is behind a candidate.
-    fn shows_others(&self) -> bool {
+    /// What it could tell a council's members about each other.
+    fn shows(&self) -> Option<Shows> {
         use Command::*;
-        matches!(self, Roster(_) | Status(_) | Capture(_) | Context(_) | Limits(_) | Queue(_))
-            || matches!(self, Log(_) | Job(_) | Seats(_) | Top(_) | Attach(_) | Evidence(_))
+        match self {
+            Roster(_) | Status(_) | Context(_) | Limits(_) | Seats(_) => Some(Shows::Seats),
+            Capture(_) | Queue(_) | Log(_) | Job(_) | Top(_) | Attach(_) | Evidence(_) => {
+                Some(Shows::Work)
+            }
+            _ => None,
+        }
     }
 }
 
@@ -258,8 +264,8 @@ fn report(error: &Error, grammar: &mut clap::Command, path: &[String]) {
 }
 
 fn dispatch(command: Command, shell: &mut Shell) -> Result<()> {
-    if command.shows_others() && std::env::var_os(team::AGENT_DIR).is_some() {
-        crate::work::refuse_blind_caller(&shell.settings()?)?;
+    if let Some(shows) = command.shows().filter(|_| std::env::var_os(team::AGENT_DIR).is_some()) {
+        work::refuse_blind_caller(&shell.settings()?, shows)?;
     }
     match command {
         Command::Up(args) => args.run(shell),

@@ -1,7 +1,7 @@
 //! Projects and their repositories.
 
 use super::{Shell, console};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::id::{ProjectName, RepoName};
 use crate::model::text::excerpt;
 use crate::team::{Caller, Settings};
@@ -127,9 +127,7 @@ fn each(
     for (name, repo) in &project.definition.repos {
         match act(repo) {
             Ok(line) => shell.out.prose(format_args!("{name}\t{line}")).and(shell.out.flush())?,
-            Err(error) => {
-                faults.push(Error { message: format!("{name}: {}", error.message), ..error })
-            }
+            Err(error) => faults.push(error.about(name)),
         }
     }
     let last = faults.pop();

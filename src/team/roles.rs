@@ -14,8 +14,9 @@ use crate::model::text::closest;
 use crate::store::read_text;
 
 const CONTRACT: &str = include_str!("../../roles/CONTRACT.md");
-const BRIEFS: [(&str, &str); 8] = [
+const BRIEFS: [(&str, &str); 9] = [
     ("job-architect", include_str!("../../roles/job-architect.md")),
+    ("job-candidate", include_str!("../../roles/job-worker.md")),
     ("job-chair", include_str!("../../roles/job-chair.md")),
     ("job-judge", include_str!("../../roles/job-judge.md")),
     ("job-reviewer", include_str!("../../roles/job-reviewer.md")),

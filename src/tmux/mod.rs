@@ -51,6 +51,11 @@ impl Reply {
         self.complaint.as_ref().is_some_and(|text| SIGNS.iter().any(|sign| text.contains(sign)))
     }
 
+    fn no_session(&self) -> bool {
+        let absent = |text: &String| text.contains("can't find") || text.contains("no current");
+        self.no_server() || self.complaint.as_ref().is_some_and(absent)
+    }
+
     fn ok(self) -> Result<String> {
         let Some(complaint) = self.complaint else { return Ok(self.stdout) };
         let denied =

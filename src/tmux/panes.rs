@@ -14,6 +14,7 @@ use crate::os::{Environment, process};
 /// The size of a session that nobody has attached to: room for a harness, and for a split.
 const DETACHED_SIZE: [&str; 4] = ["-x", "160", "-y", "48"];
 
+const RETRIES: u8 = 3;
 const IDENTITY: &str = "#{@gang_server}/#{pid}/#{pane_id}/#{pane_pid}";
 
 pub enum Place {
@@ -64,8 +65,7 @@ impl Tmux {
         );
         let reply =
             self.run(&[vec!["list-panes", "-s", "-t", &syntax::session(team), "-F", &format]])?;
-        let absent = |text: &String| text.contains("can't find") || text.contains("no current");
-        if reply.no_server() || reply.complaint.as_ref().is_some_and(absent) {
+        if reply.no_session() {
             return Ok(Vec::new());
         }
         let parse = |line: &str| {
@@ -83,9 +83,13 @@ impl Tmux {
     }
 
     pub fn spawn(&self, new: &NewPane) -> Result<Spawned> {
+        self.spawn_at(new, new.place, RETRIES)
+    }
+
+    fn spawn_at(&self, new: &NewPane, place: &Place, retries: u8) -> Result<Spawned> {
         let (team, name) = (new.team.as_str(), new.name.as_str());
         let window;
-        let mut create = match new.place {
+        let mut create = match place {
             Place::Again(pane) => return self.respawn(pane, new.argv),
             Place::NewSession => {
                 [&["new-session", "-s", team, "-n", name], &DETACHED_SIZE[..]].concat()
@@ -106,7 +110,7 @@ impl Tmux {
         let (mut chain, session) = (vec![name_server, create], syntax::session(new.team));
         // In a shell or a popup that a person opens there, `gang down` must not end another team.
         chain.push(vec!["set-environment", "-t", &session, "GANG_SESSION", team]);
-        if matches!(new.place, Place::NewSession) {
+        if matches!(place, Place::NewSession) {
             // A team works with nobody watching.
             chain.push(vec!["set-option", "-t", &session, "destroy-unattached", "off"]);
         }
@@ -118,7 +122,15 @@ impl Tmux {
         }
         // `-c` would expand the directory as a format; the client's own is taken as it is.
         command.current_dir(new.dir).env_clear().envs(new.env);
-        let reply = self.ask(&mut command, &[])?.ok()?;
+        let reply = self.ask(&mut command, &[])?;
+        // The session and its server end with their last pane, which may have closed just now.
+        if retries > 0
+            && reply.no_session()
+            && matches!(place, Place::NewSession | Place::Window(None))
+        {
+            return self.spawn_at(new, &Place::NewSession, retries - 1);
+        }
+        let reply = reply.ok()?;
         // The user's hooks may print lines of their own.
         let spawned = reply
             .lines()

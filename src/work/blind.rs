@@ -1,4 +1,4 @@
-//! What judges and chairs are given, and what they are kept from. None of it may name an author.
+//! What a council's members are given, and what they are kept from. Nothing may name an author.
 
 use std::path::Path;
 
@@ -12,21 +12,29 @@ use crate::store::AgentDir;
 use crate::team::{AGENT_DIR, Settings};
 
 const EXHIBITS: &str = "_candidates";
-const ROLES: [&str; 2] = ["job-judge", "job-chair"];
+/// A worker's role under another name, by which a candidate is known.
+pub(super) const CANDIDATE: &str = "job-candidate";
 
-/// For whatever shows other agents or jobs.
-pub fn refuse_blind(agent: &Agent) -> Result<()> {
-    match agent.profile.role.as_ref().is_some_and(|role| ROLES.contains(&role.as_str())) {
-        true => Err(Error::refused("this would show whose work you are judging")
-            .hint("`gang task show` has all that you may know")),
-        false => Ok(()),
-    }
+/// The most that a view of other agents or jobs can give away.
+#[derive(Clone, Copy)]
+pub enum Shows {
+    Seats,
+    Work,
+}
+
+pub fn refuse_blind(agent: &Agent, shows: Shows) -> Result<()> {
+    let cause = match (agent.profile.role.as_ref().map(|role| role.as_str()), shows) {
+        (Some("job-judge" | "job-chair"), _) => "this would show whose work you are judging",
+        (Some(CANDIDATE), Shows::Work) => "this would show the other candidates' work",
+        _ => return Ok(()),
+    };
+    Err(Error::refused(cause).hint("`gang task show` has all that you may know"))
 }
 
 /// The same for a command, which need not prove who runs it in order to be refused.
-pub fn refuse_blind_caller(settings: &Settings) -> Result<()> {
+pub fn refuse_blind_caller(settings: &Settings, shows: Shows) -> Result<()> {
     let dir = settings.variable(AGENT_DIR).map(|path| AgentDir { path: path.into() });
-    dir.and_then(|dir| dir.load().ok()?).map_or(Ok(()), |agent| refuse_blind(&agent))
+    dir.and_then(|dir| dir.load().ok()?).map_or(Ok(()), |agent| refuse_blind(&agent, shows))
 }
 
 impl Docket {

@@ -57,7 +57,9 @@ impl Docket {
         }
         // Each stays if anything in it is not gang's.
         for task in 0..job.tasks.len() {
-            self.worktree_path(&job, task).parent().map(fs::remove_dir);
+            if let Some(dir) = self.worktree_path(&job, task).parent() {
+                fs::remove_dir(dir).ok();
+            }
         }
         fs::remove_dir(&self.dir.worktrees).ok();
         self.update(Some(actor), |engine| {

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::git::LOCATING;
 use crate::error::{Context, Error, Result};
 use crate::model::job::wake::HostedRun;
-use crate::model::text::excerpt;
 use crate::os::child;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -49,8 +48,7 @@ impl GitHub<'_> {
         let output = (child::run(&mut command, input, PATIENCE).context("run gh"))
             .map_err(|error| error.hint("install the GitHub CLI, and run `gh auth login`"))?;
         if !output.status.success() {
-            let said = excerpt(&String::from_utf8_lossy(&output.stderr), 400);
-            return Err(Error::failed(format!("gh {}: {said}", args[0])));
+            return Err(Error::failed(format!("gh {}: {}", args[0], child::complaint(&output))));
         }
         serde_json::from_slice(&output.stdout).context(format_args!("read `gh {}`", args[0]))
     }

@@ -153,10 +153,8 @@ impl Docket {
                 let found = part.git.tip(&repo.target)?.map_or(Prior::Absent, |_| Prior::Present);
                 self.note(|engine| engine.moving(part.id, repo.staging.moved.or(Some(found))))?;
                 crash::point("land-step");
-                part.advance(&format!("gang: land job {}", self.id)).map_err(|error| Error {
-                    message: format!("{} did not land: {}", repo.name, error.message),
-                    ..error
-                })?;
+                part.advance(&format!("gang: land job {}", self.id))
+                    .map_err(|error| error.about(format_args!("{} did not land", repo.name)))?;
                 crash::point("land-step");
             }
             lines.push(format!("{}\t{}\t{}", repo.name, repo.target, staged.commit));

@@ -25,7 +25,7 @@ mod timeline;
 mod views;
 mod worker;
 
-pub use self::blind::{refuse_blind, refuse_blind_caller};
+pub use self::blind::{Shows, refuse_blind, refuse_blind_caller};
 pub use self::board::Board;
 pub use self::control::recover;
 pub use self::dispatch::{Dispatch, Goal, IssueRef, dispatch, preview};

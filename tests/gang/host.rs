@@ -285,3 +285,16 @@ fn ticks_that_race_deliver_waiting_mail_once() {
     assert_eq!(world.arrivals(Harness::Sim, "] only once ["), 1);
     world.gang(["log", "--verify"]).run().ok();
 }
+
+#[test]
+fn a_hitch_survives_the_end_of_the_session_that_it_had_just_seen() {
+    let mut world = World::with_agent(Harness::Sim);
+    let script = r#"#!/bin/sh
+        case $* in *new-window*) tmux -S "$GANG_TMUX_SOCKET" kill-server;; esac
+        exec tmux "$@""#;
+    let tmux = world.write("ending-tmux", script);
+    std::fs::set_permissions(&tmux, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    world.set_env("GANG_TMUX", tmux);
+    world.hitch("late", Harness::Sim);
+    world.send("late", "hello", "delivered");
+}

@@ -14,6 +14,7 @@ use super::{AnyAgent, ROWS, Tools, optional, parse};
 use crate::error::Error;
 use crate::model::time::Span;
 use crate::team;
+use crate::work::Shows;
 
 /// Shorter than the harness's patience with a tool.
 const LONGEST_WAIT: Duration = Duration::from_secs(100);
@@ -52,18 +53,20 @@ impl Tools {
 
     #[tool(description = "The agents and what each is doing.", annotations(read_only_hint = true))]
     async fn roster(&self) -> CallToolResult {
-        self.survey(|team| Ok(team.roster(ROWS)?.to_json("agents"))).await
+        self.survey(Shows::Seats, |team| Ok(team.roster(ROWS)?.to_json("agents"))).await
     }
 
     #[tool(description = "An agent's state, or your own.", annotations(read_only_hint = true))]
     async fn status(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.survey(|team| Ok(json!(team.status(team.subject(optional(args.name)?.as_ref())?)?)))
-            .await
+        self.survey(Shows::Seats, |team| {
+            Ok(json!(team.status(team.subject(optional(args.name)?.as_ref())?)?))
+        })
+        .await
     }
 
     #[tool(description = "An agent's pane as text.", annotations(read_only_hint = true))]
     async fn capture(&self, Parameters(args): Parameters<Capture>) -> CallToolResult {
-        self.survey(move |team| {
+        self.survey(Shows::Work, move |team| {
             let agent = team.subject(optional(args.name)?.as_ref())?;
             Ok(team.capture(&agent, args.lines)?.into())
         })
@@ -75,13 +78,15 @@ impl Tools {
         annotations(read_only_hint = true)
     )]
     async fn context(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.survey(|team| Ok(json!(team.context(team.subject(optional(args.name)?.as_ref())?)?)))
-            .await
+        self.survey(Shows::Seats, |team| {
+            Ok(json!(team.context(team.subject(optional(args.name)?.as_ref())?)?))
+        })
+        .await
     }
 
     #[tool(description = "A provider's usage limits and pace.", annotations(read_only_hint = true))]
     async fn limits(&self, Parameters(args): Parameters<Limits>) -> CallToolResult {
-        self.survey(|team| {
+        self.survey(Shows::Seats, |team| {
             let allowance = match (optional(args.name)?, optional(args.collar)?) {
                 (name, None) => team.limits(team.subject(name.as_ref())?)?,
                 (None, Some(collar)) => team::query_limits(team.settings, &collar)?,

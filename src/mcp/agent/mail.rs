@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::model::body::Body;
 use crate::model::time::When;
 use crate::team::{self, Report};
+use crate::work::Shows;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -55,8 +56,10 @@ impl Tools {
 
     #[tool(description = "Waiting mail, and why it waits.", annotations(read_only_hint = true))]
     async fn queue(&self, Parameters(args): Parameters<AnyAgent>) -> CallToolResult {
-        self.survey(|team| Ok(team.queue(optional(args.name)?.as_ref(), ROWS)?.to_json("messages")))
-            .await
+        self.survey(Shows::Work, |team| {
+            Ok(team.queue(optional(args.name)?.as_ref(), ROWS)?.to_json("messages"))
+        })
+        .await
     }
 }
 

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::model::agent::Agent;
 use crate::os::Environment;
 use crate::team::Team;
-use crate::work::refuse_blind;
+use crate::work::{Shows, refuse_blind};
 
 const ROWS: usize = 100;
 
@@ -65,12 +65,13 @@ impl Tools {
         present(called.await.map_err(|error| error.to_string()))
     }
 
-    /// For a tool that could tell a council's judge who is behind a candidate.
+    /// For a tool that could tell a council's members about each other.
     async fn survey(
         &self,
+        shows: Shows,
         tool: impl FnOnce(&Team) -> Result<Value> + Send + 'static,
     ) -> CallToolResult {
-        self.call(|team, caller| refuse_blind(caller).and_then(|()| tool(team))).await
+        self.call(move |team, caller| refuse_blind(caller, shows).and_then(|()| tool(team))).await
     }
 }
 

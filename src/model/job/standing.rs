@@ -218,7 +218,7 @@ impl Job {
                 (Failure, format!("failed: {why}"), resume())
             }
             (Phase::Orphaned(why), ..) => (Needed, format!("lost its agent: {why}"), resume()),
-            (_, _, Some(Trouble::Dialog(why))) => (Needed, format!("is held up: {why}"), attach()),
+            (_, _, Some(Trouble::Dialog(_))) => (Needed, "is held up at a dialog".into(), attach()),
             (_, _, Some(Trouble::Seat(outage))) => (
                 Needed,
                 format!("has stopped: its seat {} is {outage}", task.seat),

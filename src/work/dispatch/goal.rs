@@ -9,7 +9,7 @@ use crate::error::{Context, Error, Result};
 use crate::model::id::{ProjectName, TaskName};
 use crate::model::job::contract::{Contract, DEFAULT_BUDGET, Profile, is_question};
 use crate::model::job::council::MAX_CANDIDATES;
-use crate::model::job::plan::Plan;
+use crate::model::job::plan::{Plan, Sketch};
 use crate::model::job::{Job, Role, Seat};
 use crate::team::Settings;
 use crate::work::playbook::{self, Document};
@@ -76,7 +76,21 @@ impl Goal {
             contract.seats = self.seats.iter().map(Seat::to_string).collect();
         }
 
-        let plan = plan.filter(|_| matches!(contract.profile, Profile::Auto | Profile::Planned));
+        let mut plan =
+            plan.filter(|_| matches!(contract.profile, Profile::Auto | Profile::Planned));
+        if !self.seats.is_empty() {
+            let offered = |it: &Sketch| {
+                let is = |seat: &Seat| {
+                    it.collar.as_deref() == Some(seat.collar.as_str()) && it.model == seat.model
+                };
+                self.seats.iter().any(is)
+            };
+            let tasks = plan.iter_mut().flat_map(|plan| plan.tasks.values_mut());
+            // With no seat of its own, a task takes the first.
+            for task in tasks.filter(|task| !offered(task)) {
+                (task.collar, task.model, task.effort) = (None, None, None);
+            }
+        }
         let (profile, reason) = match plan {
             Some(_) => (Profile::Planned, "its tasks are given".to_owned()),
             None => contract.route(repos),

@@ -11,14 +11,14 @@ use crate::model::agent::Agent;
 use crate::model::body::Body;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::job::engine::Seen;
-use crate::model::job::{Coordinator, Presence, Seat, TaskId};
+use crate::model::job::{Coordinator, Presence, Seat, TaskId, TaskKind};
 use crate::model::machine::Notice;
 use crate::model::mail::{Office, Receipt};
 use crate::store::At;
 use crate::team::{Hitch, Hitched, Team};
 use crate::work::agents::{Look, refresh, seen};
 use crate::work::git::Git;
-use crate::work::{briefing, seats};
+use crate::work::{blind, briefing, seats};
 
 /// How long a worker whose task has ended may take over its last words.
 const LAST_TURN: Duration = Duration::from_secs(20);
@@ -46,7 +46,12 @@ impl Errand<'_> {
             let agent = refresh(&team, agent, Look::Thorough)?;
             let fit = match known.filter(|worker| worker.id == agent.id) {
                 Some(worker) => worker.presence != Presence::Dismissed && agent.is_running(),
-                None => agent.boot.opened != Receipt::Queued || agent.live.submit.is_some(),
+                // A harness that has come up may be given its task at any instant.
+                None => {
+                    agent.boot.opened != Receipt::Queued
+                        || agent.live.submit.is_some()
+                        || agent.is_running() && agent.boot.announced
+                }
             };
             if fit {
                 return Ok(Some(agent));
@@ -97,7 +102,10 @@ impl Errand<'_> {
         let task = &self.job.tasks[id];
         self.refuse_planted(id)?;
         let Seat { collar, model, effort } = task.seat.clone();
-        let role = format!("job-{}", task.kind.role());
+        let role = match task.kind {
+            TaskKind::Candidate => blind::CANDIDATE.into(),
+            _ => format!("job-{}", task.kind.role()),
+        };
         let hitch = Hitch {
             collar: Some(collar),
             model,

@@ -122,6 +122,18 @@ fn nothing_that_a_judge_or_a_chair_is_given_names_an_author() {
 }
 
 #[test]
+fn a_candidate_is_shown_no_rivals_work() {
+    let world = council(
+        "candidate-2) for command in log \"job show $job\" \"job log $job\" \"capture candidate-1-$job\"
+             do gang $command; done > ~/seen 2>&1; echo $word > fruit; gang task done;;
+         judge-*) gang task vote --rank $(rank pear apple);;",
+    );
+    world.start("council", ["Pick a fruit", "--seats", "sim:red,sim:green"]).ready();
+    let seen = world.read("home/seen");
+    assert_eq!(seen.matches("this would show the other candidates' work").count(), 4, "{seen}");
+}
+
+#[test]
 fn a_chair_overrules_with_a_reason_and_another_seat_verifies() {
     let mut world = world();
     world.by_task(&format!(

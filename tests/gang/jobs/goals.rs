@@ -112,8 +112,12 @@ fn an_architects_check_waits_for_approval_and_its_plan_makes_a_playbook() {
     let saved = world.read(job.to("save").args(["ship"]).run().ok().stdout.trim());
     assert!(saved.contains("touch ~/ran") && !saved.contains("/var/tmp"), "{saved}");
     assert!(world.gang(["goal", "--playbook", "shop"]).run().exits(3).stderr.contains("job save"));
-    let again = world.start("goal", ["Ship more", "--playbook", "ship", "--project", "shop"]);
+    let again = world.start(
+        "goal",
+        ["Ship more", "--playbook", "ship", "--project", "shop", "--seats", "sim:z"],
+    );
     again.land();
+    assert_eq!(again.task("a")["seat"], "sim:z");
     assert!(again.seats_of("plan").is_empty() && again.show()["title"] == "Ship more");
     assert_eq!([world.read("api/a"), world.read("web/b")], ["a\na\n", "b\nb\n"]);
 }
