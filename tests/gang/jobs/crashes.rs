@@ -151,8 +151,12 @@ fn survives(victim: Victim, recovery: &[&str]) {
         let of = |kind| log.iter().rposition(|it| it["task"] == task && it["type"] == kind);
         assert!(of("worker_started") < of("task_accepted"), "{task} ran again");
     }
-    let counts = ["task_accepted", "answered", "acknowledged"].map(|kind| job.entries(kind).len());
-    assert_eq!(counts, [2, 1, 1]);
+    // A kill between the log and the record repeats an entry, with the same content.
+    let distinct = |kind| {
+        let content = |it: &Value| ["task", "commit", "text"].map(|field| it[field].to_string());
+        job.entries(kind).iter().map(content).collect::<HashSet<_>>().len()
+    };
+    assert_eq!(["task_accepted", "answered", "acknowledged"].map(distinct), [2, 1, 1]);
     assert!(world.sim_prompts().concat().matches("The answer to q1:").count() <= 1);
     job.to("log").args(["--verify"]).run().ok();
     job.to("clean").run().ok();
