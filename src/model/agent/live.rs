@@ -135,6 +135,8 @@ pub struct Live {
     pub last_hook: Option<(Happening, Time)>,
     /// Since when the harness has been about to ask for permission.
     pub asking: Option<Time>,
+    /// Whether the last look found a dialog.
+    pub at_dialog: bool,
     /// When a dialog was last seen to have closed.
     pub answered: Option<Time>,
     /// Since when hooks have said that a compaction is running.

@@ -49,7 +49,7 @@ impl Machine<'_> {
         let patience = PAINT_GRACE * if self.rules.permission_blocks { 5 } else { 1 };
         let shown = matches!(view.composer, Composer::Dialog(_));
         let live = &mut self.agent.live;
-        if !shown && self.agent.verdict.basis.screen == Screen::Blocked {
+        if std::mem::replace(&mut live.at_dialog, shown) && !shown {
             live.answered = Some(view.taken);
         }
         live.asking.take_if(|since| shown && *since < view.taken || view.taken - *since > patience);

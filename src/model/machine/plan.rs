@@ -6,7 +6,7 @@ use super::{Machine, PAINT_GRACE, Ready};
 use crate::model::agent::{Agent, Errand, Outage, Screen, Status};
 use crate::model::event::EventKind;
 use crate::model::mail::{Header, Receipt};
-use crate::model::observation::{Composer, Sight, View, Work};
+use crate::model::observation::{Composer, Happening, Sight, View, Work};
 use crate::model::renewal::Renewal;
 use crate::model::time::{millis, seconds, spell};
 use crate::model::words;
@@ -214,12 +214,13 @@ impl Machine<'_> {
         })
     }
 
-    /// Refusing a dialog ends the turn, and input that meets that end is both run and handed back.
+    /// Input that meets an interrupt is both run and handed back. Refusing a dialog interrupts too.
     fn may_be_stopping(&self, view: &View) -> bool {
-        let recent = |at| self.since(at) < PAINT_GRACE / 2;
+        let live = &self.agent.live;
+        let answered = live.answered.is_some_and(|at| self.since(at) < PAINT_GRACE / 2);
+        let interrupted = matches!(live.last_hook, Some((Happening::TurnInterrupted, _)));
         self.rules.shows_queue
-            && self.is_working(view)
-            && self.agent.live.answered.is_some_and(recent)
+            && (answered && self.is_working(view) || interrupted && self.lags(view))
     }
 
     pub(super) fn is_ready(&self, view: &View) -> bool {
