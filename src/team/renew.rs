@@ -22,6 +22,8 @@ use crate::os::child;
 
 /// How long a command stays with a compaction that is running. It goes on without the command.
 const PATIENCE: Duration = Duration::from_secs(600);
+/// A pane that is caught half drawn can pass for a dialog, but not for this long.
+const REPAINT: Duration = Duration::from_millis(500);
 const UPGRADE_PATIENCE: Duration = Duration::from_secs(600);
 
 /// A renewal as it stood when its command returned.
@@ -172,7 +174,7 @@ impl Team<'_> {
     }
 
     fn follow_renewal(&self, agent: &Agent, asked: Renewal) -> Result<Renewal> {
-        let deadline = Instant::now() + PATIENCE;
+        let (deadline, mut stalled) = (Instant::now() + PATIENCE, None);
         self.watch(&agent.id, |watch| {
             loop {
                 let passed = watch.pass(Glance::IfNeeded)?.ok_or_else(|| dropped(agent))?;
@@ -184,17 +186,23 @@ impl Team<'_> {
                     Error::unknown(format!("{} has ended and another has begun", asked.id))
                         .hint(format!("`gang log --agent {}` has its outcome", agent.name))
                 })?;
+                stalled = passed
+                    .wait
+                    .hold
+                    .filter(|&hold| stalls(hold))
+                    .map(|_| stalled.unwrap_or_else(Instant::now));
+                let lasts = stalled.is_some_and(|since| since.elapsed() > REPAINT);
                 let moving = match (renewal.phase, passed.wait.hold) {
                     (Phase::Queued, hold) => hold == Some(Hold::Typing),
                     // The harness may keep the command for as long as that turn takes.
                     (Phase::Submitted, Some(Hold::Renewing)) if renewal.overtaken => renewal.begun,
-                    (_, hold) => renewal.is_under_way() && !hold.is_some_and(stalls),
+                    _ => renewal.is_under_way() && !lasts,
                 };
                 let left = deadline.saturating_duration_since(Instant::now());
                 if !moving || left.is_zero() {
                     return Ok(renewal);
                 }
-                watch.pause(left)?;
+                watch.pause(if stalled.is_some() { left.min(REPAINT) } else { left })?;
             }
         })
     }
