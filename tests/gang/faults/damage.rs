@@ -1,7 +1,7 @@
 //! A full disk, a cut file, a frozen tmux and a broken config: a clear answer, and then recovery.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -10,12 +10,12 @@ use crate::support::{Harness, World, is_running};
 
 /// Moves the world's state and temporary files to a small disk, and returns a path on that.
 #[cfg(target_os = "linux")]
-fn small_disk(world: &mut World) -> PathBuf {
+fn small_disk(world: &mut World) -> std::path::PathBuf {
     // It is in a mount namespace of its own, and is reached through the process that holds it.
     let mount = "mount -t tmpfs -o size=1m small . && echo $PWD && exec sleep 600";
     let holder = world.command("unshare").args(["-Urm", "sh", "-c", mount]);
     let holder = holder.cwd(world.path("run")).spawn();
-    let disk = PathBuf::from(format!("/proc/{}/root{}", holder.pid(), holder.line()));
+    let disk = Path::new(&format!("/proc/{}/root{}", holder.pid(), holder.line())).to_owned();
     world.set_env("GANG_STATE_ROOT", &disk);
     world.set_env("TMPDIR", &disk);
     disk.join("filler")
@@ -206,7 +206,12 @@ fn a_receipt_that_is_cut_short_is_unverified() {
 fn a_timer_and_a_log_head_that_are_cut_short_are_made_anew() {
     let world = World::with_lead();
     world.logged("tick", 1);
-    let cut = |name| fs::write(world.team_file(name), "{\"vers").unwrap();
+    let cut = |name| {
+        // An event is in the log before its writer, who holds this lock, has moved the head.
+        let file = fs::File::open(world.team_file(name)).unwrap();
+        file.lock().unwrap();
+        fs::write(world.team_file(name), "{\"vers").unwrap();
+    };
     cut("log.head");
     world.gang(["log", "--verify"]).run().fails(1, "log.head is damaged").says("`gang tick`");
     cut("watchdog.json");
