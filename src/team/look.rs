@@ -83,12 +83,13 @@ impl Team<'_> {
 
 impl Desk<'_> {
     pub fn look(&mut self) -> Result<Sight> {
-        let pane = self.agent.pane.as_ref();
         let early = self.team.foresight.take().filter(|early| {
             early.agent == self.stored && Utc::now() - early.glimpse.taken < FORESIGHT
         });
-        let fresh = || Ok(glimpse(&self.team.tmux, pane.as_slice())?.pop());
-        match early.map_or_else(fresh, |early| Result::Ok(Some(early.glimpse)))? {
+        if let Some(early) = early {
+            return self.observe(early.glimpse);
+        }
+        match glimpse(&self.team.tmux, self.agent.pane.as_ref().as_slice())?.pop() {
             Some(glimpse) => self.observe(glimpse),
             None => Ok(Sight::Unreachable("it has no pane".into())),
         }

@@ -186,11 +186,8 @@ impl Team<'_> {
                     Error::unknown(format!("{} has ended and another has begun", asked.id))
                         .hint(format!("`gang log --agent {}` has its outcome", agent.name))
                 })?;
-                stalled = passed
-                    .wait
-                    .hold
-                    .filter(|&hold| stalls(hold))
-                    .map(|_| stalled.unwrap_or_else(Instant::now));
+                let is_stalled = passed.wait.hold.is_some_and(stalls);
+                stalled = is_stalled.then(|| stalled.unwrap_or_else(Instant::now));
                 let lasts = stalled.is_some_and(|since| since.elapsed() > REPAINT);
                 let moving = match (renewal.phase, passed.wait.hold) {
                     (Phase::Queued, hold) => hold == Some(Hold::Typing),
@@ -202,7 +199,7 @@ impl Team<'_> {
                 if !moving || left.is_zero() {
                     return Ok(renewal);
                 }
-                watch.pause(if stalled.is_some() { left.min(REPAINT) } else { left })?;
+                watch.pause(if is_stalled { left.min(REPAINT) } else { left })?;
             }
         })
     }

@@ -159,22 +159,26 @@ fn report_overhead(measure: &str, harness: Harness, times: &[Samples]) {
 const FLOOR_AND_GANG: [Tool; 2] = [Tool::Floor, Tool::Gang];
 const BOTH: [Harness; 2] = [Harness::Claude, Harness::Codex];
 
+/// Reports the overhead of something that is done to an agent at rest, on each harness.
+fn on_idle_agents(name: &str, measure: impl Fn(&Contestant, &Agent, usize) -> Duration) {
+    for harness in BOTH {
+        let contestants = started(FLOOR_AND_GANG, harness);
+        let times = interleave(&contestants, rounds(), |(contestant, agent), round| {
+            breathe();
+            measure(contestant, agent, round)
+        });
+        report_overhead(name, harness, &times);
+    }
+}
+
 #[test]
 #[ignore = "a benchmark"]
 fn send_to_an_idle_agent() {
-    for harness in BOTH {
-        let times = interleave(
-            &started(FLOOR_AND_GANG, harness),
-            rounds(),
-            |(contestant, agent), round| {
-                breathe();
-                let (text, start) = (format!("message {round}."), Instant::now());
-                contestant.send(agent, &text);
-                contestant.arrival(&text) - start
-            },
-        );
-        report_overhead("Send to the model", harness, &times);
-    }
+    on_idle_agents("Send to the model", |contestant, agent, round| {
+        let (text, start) = (format!("message {round}."), Instant::now());
+        contestant.send(agent, &text);
+        contestant.arrival(&text) - start
+    });
 }
 
 #[test]
@@ -201,22 +205,16 @@ fn hitch_to_the_first_task() {
 #[test]
 #[ignore = "a benchmark"]
 fn a_tool_call() {
-    for harness in BOTH {
-        let times = interleave(
-            &started(FLOOR_AND_GANG, harness),
-            rounds(),
-            |(contestant, agent), round| {
-                breathe();
-                let prompt = format!("@@run true {round}.");
-                contestant.world.submit(&agent.pane, &prompt);
-                let asked = contestant.arrival(&prompt);
-                let model = contestant.world.model();
-                model.wait_until("a result", |r| r.kind == Kind::AfterTool && r.at > asked).at
-                    - asked
-            },
-        );
-        report_overhead("From one request to the next, round a tool call", harness, &times);
-    }
+    on_idle_agents(
+        "From one request to the next, round a tool call",
+        |contestant, agent, round| {
+            let prompt = format!("@@run true {round}.");
+            contestant.world.submit(&agent.pane, &prompt);
+            let asked = contestant.arrival(&prompt);
+            let model = contestant.world.model();
+            model.wait_until("a result", |r| r.kind == Kind::AfterTool && r.at > asked).at - asked
+        },
+    );
 }
 
 #[test]
