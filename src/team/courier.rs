@@ -2,7 +2,7 @@
 //! background by a courier for as long as anything is unfinished.
 
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use chrono::TimeDelta;
 
@@ -10,8 +10,12 @@ use super::Team;
 use super::pass::{Glance, Passed};
 use crate::error::{Context, Result};
 use crate::model::id::HitchId;
+use crate::model::machine::Hold;
 use crate::os::child;
 use crate::store::Bell;
+
+/// A pane that is caught half drawn can pass for a dialog or a draft, but not for this long.
+const REPAINT: Duration = Duration::from_millis(500);
 
 /// While one exists, hooks leave their calls to it and start nobody else.
 pub(super) struct Watch<'a> {
@@ -20,22 +24,38 @@ pub(super) struct Watch<'a> {
     bell: Bell,
     /// When the last pass wanted the next.
     again: Option<TimeDelta>,
+    /// Since when every pass has found something that only a person can remove.
+    obstructed: Option<Instant>,
 }
 
-impl Watch<'_> {
+impl<'a> Watch<'a> {
+    fn begin(team: &'a Team<'a>, id: &'a HitchId) -> Result<Self> {
+        let bell = team.dir.agent(id).bells().listen()?;
+        Ok(Self { team, id, bell, again: None, obstructed: None })
+    }
+
     /// `None` if the agent has been dropped.
     pub fn pass(&mut self, glance: Glance) -> Result<Option<Passed>> {
         // If the pass fails, there is surely something left to do.
         self.again = Some(TimeDelta::zero());
         let passed = self.team.pass(self.id, glance)?;
-        self.again = passed.as_ref().and_then(|passed| passed.wait.again);
+        let wait = passed.as_ref().map(|passed| passed.wait).unwrap_or_default();
+        let obstructed = wait.hold.is_some_and(Hold::needs_a_person);
+        self.obstructed = obstructed.then(|| self.obstructed.unwrap_or_else(Instant::now));
+        self.again = wait.again;
         Ok(passed)
+    }
+
+    /// Whether the last pass found an obstacle that may be no more than a half-drawn pane.
+    pub fn may_be_repainting(&self) -> bool {
+        self.obstructed.is_some_and(|since| since.elapsed() < REPAINT)
     }
 
     /// Waits until something happens or the next pass is due.
     pub fn pause(&self, at_most: Duration) -> Result<()> {
         let again = self.again.map(|again| again.to_std().unwrap_or_default());
-        self.bell.wait(again.map_or(at_most, |again| again.min(at_most))).map(drop)
+        let recheck = self.may_be_repainting().then_some(REPAINT / 10);
+        self.bell.wait(again.into_iter().chain(recheck).fold(at_most, Duration::min)).map(drop)
     }
 }
 
@@ -46,13 +66,12 @@ impl Team<'_> {
         id: &HitchId,
         follow: impl FnOnce(&mut Watch) -> Result<T>,
     ) -> Result<T> {
-        let dir = self.dir.agent(id);
-        let mut watch = Watch { team: self, id, bell: dir.bells().listen()?, again: None };
+        let mut watch = Watch::begin(self, id)?;
         let outcome = follow(&mut watch);
         let unfinished = watch.again.is_some();
         drop(watch);
         // A hook may have rung after the last pass.
-        if unfinished || !dir.signal_names()?.is_empty() {
+        if unfinished || !self.dir.agent(id).signal_names()?.is_empty() {
             self.nudge(id)?;
         }
         outcome
@@ -73,7 +92,7 @@ impl Team<'_> {
     pub fn courier(&self, id: &HitchId) -> Result<()> {
         let dir = self.dir.agent(id);
         while let Some(lock) = dir.try_courier_lock()? {
-            let mut watch = Watch { team: self, id, bell: dir.bells().listen()?, again: None };
+            let mut watch = Watch::begin(self, id)?;
             let mut glance = Glance::Always;
             while watch.pass(glance)?.is_some() && watch.again.is_some() {
                 watch.pause(Duration::MAX)?;

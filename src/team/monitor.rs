@@ -25,8 +25,7 @@ impl Team<'_> {
     /// The roster as it is stored. No pane is looked at.
     pub fn members(&self) -> Result<Vec<Member>> {
         let (agents, damaged) = self.agents()?;
-        let unobserved = |agent| Observed { agent, hold: None, has_work: false, fault: None };
-        let rows = agents.into_iter().map(unobserved).map(Row::from);
+        let rows = agents.into_iter().map(|agent| Observed::passive(agent, None, None).into());
         let mut members = Vec::new();
         for row in rows.chain(damaged.into_iter().map(Row::from)) {
             members.push(Member { mail: self.dir.agent(&row.hitch_id).inbox().ids()?.len(), row });

@@ -19,8 +19,6 @@ use crate::store::Attendance;
 
 /// How long a sender waits behind other people's input before it leaves with `queued`.
 const TURN_PATIENCE: Duration = Duration::from_secs(5);
-/// A pane caught halfway through a repaint is readable again well within this.
-const REPAINT_PATIENCE: Duration = Duration::from_millis(300);
 
 /// Whether a sender stays while its recipient's harness starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,23 +73,20 @@ impl Team<'_> {
     ) -> Result<Outcome> {
         let start = Instant::now();
         let held = self.watch(to, |watch| {
-            let mut readable = start;
             while self.dir.receipt(id)?.is_none() {
                 let Some(passed) = watch.pass(Glance::IfNeeded)? else { break };
                 let mut typing = passed.agent.live.submit.iter().flat_map(|submit| &submit.mail);
                 let ours = typing.any(|sent| sent.id == *id);
                 let stays = match passed.wait.hold {
                     Some(Hold::Typing) => ours || start.elapsed() < TURN_PATIENCE,
-                    Some(Hold::Unreadable) if readable.elapsed() < REPAINT_PATIENCE => true,
+                    Some(Hold::Unreadable) if watch.may_be_repainting() => true,
                     Some(Hold::Booting | Hold::Unreadable) => stay == Stay::ThroughBoot,
                     _ => false,
                 };
                 if !stays || self.dir.receipt(id)?.is_some() {
                     return Ok(passed.wait.hold);
                 }
-                let unreadable = passed.wait.hold == Some(Hold::Unreadable);
-                readable = if unreadable { readable } else { Instant::now() };
-                watch.pause(if unreadable { REPAINT_PATIENCE / 10 } else { TURN_PATIENCE })?;
+                watch.pause(TURN_PATIENCE)?;
             }
             Ok(None)
         });

@@ -22,8 +22,6 @@ use crate::os::child;
 
 /// How long a command stays with a compaction that is running. It goes on without the command.
 const PATIENCE: Duration = Duration::from_secs(600);
-/// A pane that is caught half drawn can pass for a dialog, but not for this long.
-const REPAINT: Duration = Duration::from_millis(500);
 const UPGRADE_PATIENCE: Duration = Duration::from_secs(600);
 
 /// A renewal as it stood when its command returned.
@@ -174,7 +172,7 @@ impl Team<'_> {
     }
 
     fn follow_renewal(&self, agent: &Agent, asked: Renewal) -> Result<Renewal> {
-        let (deadline, mut stalled) = (Instant::now() + PATIENCE, None);
+        let deadline = Instant::now() + PATIENCE;
         self.watch(&agent.id, |watch| {
             loop {
                 let passed = watch.pass(Glance::IfNeeded)?.ok_or_else(|| dropped(agent))?;
@@ -186,20 +184,20 @@ impl Team<'_> {
                     Error::unknown(format!("{} has ended and another has begun", asked.id))
                         .hint(format!("`gang log --agent {}` has its outcome", agent.name))
                 })?;
-                let is_stalled = passed.wait.hold.is_some_and(stalls);
-                stalled = is_stalled.then(|| stalled.unwrap_or_else(Instant::now));
-                let lasts = stalled.is_some_and(|since| since.elapsed() > REPAINT);
                 let moving = match (renewal.phase, passed.wait.hold) {
+                    _ if watch.may_be_repainting() => renewal.is_under_way(),
                     (Phase::Queued, hold) => hold == Some(Hold::Typing),
                     // The harness may keep the command for as long as that turn takes.
                     (Phase::Submitted, Some(Hold::Renewing)) if renewal.overtaken => renewal.begun,
-                    _ => renewal.is_under_way() && !lasts,
+                    // A harness may hide its composer for as long as it compacts.
+                    (_, Some(hold)) if hold.needs_a_person() && hold != Hold::Unreadable => false,
+                    _ => renewal.is_under_way(),
                 };
                 let left = deadline.saturating_duration_since(Instant::now());
                 if !moving || left.is_zero() {
                     return Ok(renewal);
                 }
-                watch.pause(if is_stalled { left.min(REPAINT) } else { left })?;
+                watch.pause(left)?;
             }
         })
     }
@@ -208,11 +206,6 @@ impl Team<'_> {
     pub fn abandon_renewal(&self, agent: &Agent) -> Result<Agent> {
         self.steer(agent, |machine, view| machine.abandon_renewal(view))
     }
-}
-
-/// A pane is unreadable for an instant whenever it is repainted.
-fn stalls(hold: Hold) -> bool {
-    hold.needs_a_person() && hold != Hold::Unreadable
 }
 
 fn default_note(name: &AgentName) -> Body {

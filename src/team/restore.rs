@@ -1,5 +1,7 @@
 //! Bringing back agents whose harnesses have died with their tmux server, their machine, or alone.
 
+use std::collections::HashSet;
+
 use chrono::Utc;
 
 use super::desk::Desk;
@@ -8,7 +10,7 @@ use super::{Caller, Hitched, Settings, Team};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Pane, Seat, Status};
 use crate::model::body::Body;
-use crate::model::id::{AgentName, MessageId};
+use crate::model::id::{AgentName, HitchId, MessageId};
 use crate::model::mail::{Content, Envelope, Header, Office, Purpose};
 use crate::tmux::{Look, Place};
 
@@ -80,8 +82,13 @@ impl<'a> Team<'a> {
 
     /// Every readable agent as it is now. Unlike a sweep, this waits to store what it finds.
     fn observed(&self) -> Result<Vec<Agent>> {
-        let mut agents = Vec::new();
-        for agent in self.agents()?.0 {
+        let (stored, mut agents) = (self.agents()?.0, Vec::new());
+        let live = self.with_live_panes(&stored)?;
+        for agent in stored {
+            if agent.status == Status::Active && live.contains(&agent.id) {
+                agents.push(agent);
+                continue;
+            }
             let Some(mut desk) = self.desk(&agent.id)? else { continue };
             desk.machine().expire_claim();
             if desk.agent.is_running() {
@@ -95,14 +102,18 @@ impl<'a> Team<'a> {
 
     /// Leaves out a failed agent whose harness still runs: it may be waiting for `--recover`.
     fn lost(&self, agents: &[Agent]) -> Result<Vec<Agent>> {
-        let mut lost = Vec::new();
-        for agent in agents.iter().filter(|agent| agent.status == Status::Failed) {
-            let looks = self.tmux.survey(agent.pane.as_ref().as_slice())?;
-            if !looks.iter().any(|look| matches!(look, Look::Live(_))) {
-                lost.push(agent.clone());
-            }
-        }
+        let mut lost = agents.to_vec();
+        lost.retain(|agent| agent.status == Status::Failed);
+        let live = self.with_live_panes(&lost)?;
+        lost.retain(|agent| !live.contains(&agent.id));
         Ok(lost)
+    }
+
+    fn with_live_panes(&self, agents: &[Agent]) -> Result<HashSet<HitchId>> {
+        let (ids, panes): (Vec<_>, Vec<_>) =
+            agents.iter().filter_map(|agent| Some((&agent.id, agent.pane.as_ref()?))).unzip();
+        let looks = ids.into_iter().zip(self.tmux.survey(&panes)?);
+        Ok(looks.filter(|(_, look)| matches!(look, Look::Live(_))).map(|it| it.0.clone()).collect())
     }
 
     /// Returns the message that opens the new run.

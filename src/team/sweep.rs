@@ -15,6 +15,13 @@ pub(super) struct Observed {
     pub fault: Option<Error>,
 }
 
+impl Observed {
+    /// An agent that leaves nothing for the observer to do.
+    pub fn passive(agent: Agent, hold: Option<Hold>, fault: Option<Error>) -> Self {
+        Self { agent, hold, has_work: false, fault }
+    }
+}
+
 impl Team<'_> {
     /// Brings each agent's state up to date. It types nothing, and waits for no lock: whoever
     /// holds one is storing the same.
@@ -28,14 +35,9 @@ impl Team<'_> {
             let glimpse = watched(&agent).then(|| glimpses.next()).flatten();
             swept.push(match self.observe(&agent, glimpse) {
                 Ok(Some(observed)) => observed,
-                Ok(None) => {
-                    Observed { agent, hold: Some(Hold::Typing), has_work: false, fault: None }
-                }
+                Ok(None) => Observed::passive(agent, Some(Hold::Typing), None),
                 Err(error) if error.denied => return Err(error),
-                Err(error) => {
-                    let (hold, fault) = (Some(Hold::Unreachable), Some(error));
-                    Observed { agent, hold, has_work: false, fault }
-                }
+                Err(error) => Observed::passive(agent, Some(Hold::Unreachable), Some(error)),
             });
         }
         Ok(swept)
@@ -66,8 +68,7 @@ impl Team<'_> {
             match desk.commit() {
                 // What was seen is true, though it cannot be kept.
                 Err(error) if error.full => {
-                    let (agent, fault) = (desk.agent, Some(error));
-                    return Ok(Some(Observed { agent, hold, has_work: false, fault }));
+                    return Ok(Some(Observed::passive(desk.agent, hold, Some(error))));
                 }
                 stored => stored?,
             }

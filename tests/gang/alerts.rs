@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Harness, Setup, World, on_each};
 
@@ -41,6 +41,18 @@ on_each!(a_dialog_rings_once, [Sim, Claude, Codex], |harness| {
     assert_eq!(fields, ["alert", "gangline", "w", "blocked"]);
     assert!(written.contains('\x07'));
 });
+
+#[test]
+fn a_clock_that_is_set_back_does_not_put_off_an_alert() {
+    let world = notifying(World::with_agent(Harness::Sim));
+    world.send("w", "@@ask true", "delivered");
+    alerts(&world, 1);
+    let dir = world.agent_dir("w");
+    world.edit_record(&dir.join("agent.json"), &dir.join("lock"), |agent| {
+        agent["live"]["spell"] = json!({"trouble": "blocked", "since": "2999-01-01T00:00:00Z"});
+    });
+    assert_eq!(alerts(&world, 2)[1]["status"], "blocked");
+}
 
 #[test]
 fn each_new_cause_rings_again() {

@@ -110,7 +110,10 @@ impl Machine<'_> {
             self.cancel("another turn has run", |mail| mail.from == Office::Capacity.into());
         }
         let Some(failure) = failure else {
-            return earlier.iter().for_each(|_| self.log(self.event(EventKind::CapacityCleared)));
+            if earlier.is_some() {
+                self.log(self.event(EventKind::CapacityCleared));
+            }
+            return;
         };
         // After the deadline, somebody's own prompt earns a fresh budget.
         let going = earlier.filter(|retries| retries.in_flight || self.now < retries.deadline);

@@ -17,6 +17,9 @@ impl Machine<'_> {
         }
         agent.boot.deadline =
             agent.boot.deadline.min(Some(now + self.rules.boot_budget.unwrap_or(BOOT_BUDGET)));
+        if let Some(spell) = &mut live.spell {
+            (spell.since, spell.told) = (spell.since.min(now), spell.told.min(Some(now)));
+        }
         let instants = [
             live.asking.as_mut(),
             live.answered.as_mut(),
@@ -25,6 +28,8 @@ impl Machine<'_> {
             live.turns.open.as_mut().map(|turn| &mut turn.since),
             live.interrupt.as_mut().map(|interrupt| &mut interrupt.since),
             live.stillness.as_mut().map(|stillness| &mut stillness.since),
+            live.outage.as_mut().map(|outage| &mut outage.since),
+            live.aftermath.background.as_mut().map(|background| &mut background.since),
             agent.renewal.as_mut().and_then(|renewal| renewal.resting_since.as_mut()),
         ];
         let awaited = agent.awaited.iter_mut().map(|sent| &mut sent.since);

@@ -16,7 +16,6 @@ const LOOKAHEAD: TimeDelta = seconds(10);
 /// How long mail may wait on a person before the hitcher hears of it.
 const OUTAGE_NOTICE: TimeDelta = seconds(120);
 const HOOK_EXPECTED: TimeDelta = millis(100);
-const GATHER: TimeDelta = millis(20);
 const MAX_BATCH: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,19 +147,9 @@ impl Machine<'_> {
             Some(hold) => self.held(hold),
             None => {
                 self.end_outage();
-                let wait = |left| Step::Wait(Wait { hold: Some(Hold::Typing), again: Some(left) });
-                self.gathering(&batch).map_or(Step::Type(batch), wait)
+                Step::Type(batch)
             }
         }
-    }
-
-    /// How much longer to wait for senders who have just had their receipts. Several that each send
-    /// in a loop would otherwise fall into two groups, which take turns and double the prompts.
-    fn gathering(&self, batch: &[Header]) -> Option<TimeDelta> {
-        let last = self.agent.live.echo.as_ref()?;
-        let rejoined = batch.iter().filter(|mail| mail.created_at > last.submitted).count();
-        let left = GATHER - self.since(last.submitted);
-        (rejoined < last.mail.len() && left > TimeDelta::zero()).then_some(left)
     }
 
     /// Mail that opens a context goes alone.

@@ -86,9 +86,12 @@ fn tool_call(world: &World, call: &str) -> Duration {
     let hello = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
     let script = format!(
         r#"coproc gang mcp
-        ask() {{ echo "$1" >&"${{COPROC[1]}}"; read -r reply <&"${{COPROC[0]}}"; }}
-        ask '{hello}'; start=${{EPOCHREALTIME/./}}; ask '{call}'
-        echo $((${{EPOCHREALTIME/./}} - start)) "$reply""#
+        exec 3<&"${{COPROC[0]}}" 4>&"${{COPROC[1]}}"
+        echo '{hello}' >&4; read -r <&3
+        # The shell would read a long reply one byte at a time.
+        head -n 1 <&3 >reply &
+        sleep 0.02; start=${{EPOCHREALTIME/./}}; echo '{call}' >&4; wait $!
+        echo $((${{EPOCHREALTIME/./}} - start)) "$(cat reply)""#
     );
     let said = world.as_agent("w0", &format!("bash {}", world.write("call", script).display()));
     let (micros, reply) = said.split_once(' ').unwrap();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::command::{Command, Output};
+use super::command::Output;
 use super::{Harness, World, tools};
 
 pub struct Process {
@@ -113,7 +113,11 @@ impl World {
     }
 
     /// gang in a PID namespace of its own, as a sandbox runs it.
-    pub fn hidden_gang(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+    #[cfg(target_os = "linux")]
+    pub fn hidden_gang(
+        &self,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> super::command::Command {
         self.command("unshare").args(["-Urpf", "--mount-proc", "gang"]).args(args)
     }
 
