@@ -15,7 +15,6 @@ use super::command::Command;
 use super::model::Model;
 use super::{DEADLINE, tools};
 
-const POLL: Duration = Duration::from_millis(10);
 const LOG: &str = "state/teams/gangline/log.jsonl";
 
 /// A scratch directory that holds `home`, `work`, `state`, `config`, `bin` and `tmux.sock`.
@@ -163,13 +162,15 @@ impl Drop for World {
     }
 }
 
+/// Most probes start a process, so a long wait slows down and leaves the processor to others.
 fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + DEADLINE;
+    let start = Instant::now();
     loop {
         let found = probe();
-        if found.is_some() || Instant::now() > deadline {
+        if found.is_some() || start.elapsed() > DEADLINE {
             return found;
         }
-        thread::sleep(POLL);
+        let pause = start.elapsed() / 16;
+        thread::sleep(pause.clamp(Duration::from_millis(10), Duration::from_millis(250)));
     }
 }
