@@ -117,7 +117,8 @@ collar: primitives: {
 	}
 	blocked: {
 		name: "replaces-composer"
-		params: footer: #"(?i)\b(?:esc|enter) to \w|^ *❯ +[0-9]+\. |paste code here"#
+		// The login menus name no key, and in a narrow pane their pointer is above the last rows.
+		params: footer: #"(?i)\b(?:esc|enter) to \w|^ *❯ +[0-9]+\. |paste code here|^ +[0-9]\. (?:3rd-party|go back)"#
 	}
 	submit: {
 		// A lone Enter approves a permission dialog; a paste with its Enter is queued behind it.
