@@ -55,8 +55,9 @@ pub fn serve(
     warn: Warn,
 ) -> Result<()> {
     let Options { listen: Loopback(address), issuer, client, allow_read } = options;
+    let team = Team::open(settings)?;
     let reports = Reports::open(&allow_read, &settings.root.path)?;
-    let lookout = Team::open(settings)?.lookout()?;
+    let lookout = team.lookout()?;
     let mut env = settings.env.clone();
     env.insert("GANG_SESSION".into(), settings.team.as_str().into());
     let env = Arc::new(env);

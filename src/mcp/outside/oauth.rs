@@ -19,6 +19,7 @@ use super::{Client, Issuer, RedirectUri, Warn, broken};
 use crate::mcp::call::in_team;
 use crate::model::grant::{ACCESS_LIFE, Audience, Tokens};
 use crate::model::secret::Secret;
+use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::model::webhook::SigningKey;
 use crate::os::Environment;
@@ -26,6 +27,7 @@ use crate::os::Environment;
 const SCOPE: &str = "gangline";
 const CONSENT_LIFE: TimeDelta = TimeDelta::minutes(10);
 const MAX_FORM_BYTES: usize = 64 << 10;
+const MAX_QUOTED: usize = 300;
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
 
 pub struct OAuth {
@@ -162,8 +164,14 @@ fn unseal(key: &SigningKey, sealed: &str, now: Time) -> Option<Pending> {
 }
 
 async fn ask_consent(oauth: State<Arc<OAuth>>, Query(asked): Query<Authorize>) -> Response {
-    if asked.client_id != oauth.audience.client_id || asked.redirect_uri != oauth.redirect.text {
-        let cause = "client_id and redirect_uri must be those that the server was started with\n";
+    let names = [
+        ("--client-id", &oauth.audience.client_id, &asked.client_id),
+        ("--redirect-uri", &oauth.redirect.text, &asked.redirect_uri),
+    ];
+    // Few clients say elsewhere what they send, and the operator is the one who sees this page.
+    if let Some((option, _, sent)) = names.into_iter().find(|(_, own, sent)| own != sent) {
+        let sent = excerpt(sent, MAX_QUOTED);
+        let cause = format!("the client sent {sent:?}, which is not this server's {option}\n");
         return (StatusCode::BAD_REQUEST, cause).into_response();
     }
     let digest = BASE64_URL_SAFE_NO_PAD.decode(&asked.code_challenge);

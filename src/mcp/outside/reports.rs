@@ -11,11 +11,8 @@ use crate::store::open_beneath;
 
 const PAGE: u64 = 64 << 10;
 
-pub struct Reports {
-    roots: Vec<PathBuf>,
-    /// It holds every message and key, so it stays closed even inside an allowed directory.
-    state: PathBuf,
-}
+/// Each directory is opened once, so a link that later takes its place leads nowhere.
+pub struct Reports(Vec<(PathBuf, Dir)>);
 
 #[derive(Serialize)]
 pub struct Page {
@@ -27,18 +24,9 @@ pub struct Page {
 
 impl Reports {
     pub fn open(roots: &[PathBuf], state: &Path) -> Result<Self> {
-        for root in roots {
-            let real =
-                root.canonicalize().ok().filter(|real| real.is_dir() && real.parent().is_some());
-            if real.is_none() || !is_normal(root) {
-                return Err(Error::usage(format!(
-                    "--allow-read takes an existing directory other than /, by an absolute path with no `..`; \
-                     {} is not one",
-                    root.display()
-                )));
-            }
-        }
-        Ok(Self { roots: roots.to_vec(), state: state.to_owned() })
+        let state = state.canonicalize().context("find the state root")?;
+        let open = |root: &PathBuf| Ok((root.clone(), open_root(root, &state)?));
+        roots.iter().map(open).collect::<Result<_>>().map(Self)
     }
 
     pub fn read(&self, path: String, offset: u64) -> Result<Page> {
@@ -69,16 +57,33 @@ impl Reports {
 
     /// Every refusal reads the same, so that none tells what exists elsewhere.
     fn file(&self, path: &Path) -> Result<cap_std::fs::File> {
-        let state = self.state.canonicalize().context("find the state root")?;
-        let is_shared = path.canonicalize().is_ok_and(|real| !real.starts_with(state));
-        let file = self.roots.iter().filter(|_| is_shared).find_map(|root| {
-            let dir = Dir::open_ambient_dir(root, cap_std::ambient_authority()).ok()?;
-            open_beneath(&dir, path.strip_prefix(root).ok()?).ok()
-        });
+        let mut roots = self.0.iter();
+        let file =
+            roots.find_map(|(root, dir)| open_beneath(dir, path.strip_prefix(root).ok()?).ok());
         file.filter(|file| file.metadata().is_ok_and(|found| found.is_file())).ok_or_else(|| {
             Error::refused("that is not a readable, regular file inside an allowed directory")
         })
     }
+}
+
+fn open_root(root: &Path, state: &Path) -> Result<Dir> {
+    let shown = root.display();
+    let real = root.canonicalize().ok().filter(|real| real.is_dir() && is_normal(root));
+    let real = real.ok_or_else(|| {
+        Error::usage(format!(
+            "--allow-read takes an existing directory, by an absolute path with no `..`; \
+             {shown} is not one"
+        ))
+    })?;
+    // No check at each read could keep it closed: a link can change between that and the opening.
+    if state.starts_with(&real) || real.starts_with(state) {
+        let state = state.display();
+        return Err(Error::usage(format!(
+            "--allow-read {shown} overlaps {state}, where gang keeps every message and key"
+        ))
+        .hint("allow a directory that holds only what is to be shared"));
+    }
+    Dir::open_ambient_dir(real, cap_std::ambient_authority()).context(format_args!("open {shown}"))
 }
 
 fn is_normal(path: impl AsRef<Path>) -> bool {

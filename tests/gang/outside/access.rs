@@ -138,7 +138,9 @@ fn consent_is_for_the_named_client_with_pkce_and_from_the_form_itself() {
     let ask =
         |change| server.http("GET", &format!("/authorize?{}", query(&[change])), &[], "".into());
     for change in [("client_id", "other"), ("redirect_uri", "https://app.example/callback/")] {
-        assert_eq!(ask(change).status, 400);
+        let (refusal, option) = (ask(change), change.0.replace('_', "-"));
+        assert_eq!(refusal.status, 400);
+        assert!(refusal.text.contains(change.1) && refusal.text.contains(&option));
     }
     for (change, error) in [
         (("response_type", "token"), "unsupported_response_type"),

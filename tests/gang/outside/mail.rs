@@ -144,8 +144,12 @@ fn reports_come_in_whole_characters_and_only_from_the_allowed_directories() {
     let path =
         |relative: &str| format!("{}/{relative}", world.path("work").parent().unwrap().display());
 
-    let roots = ["--allow-read", &path("reports"), "--allow-read", &path("state")];
-    let server = Server::start(&world, &roots);
+    symlink("state", world.path("alias")).unwrap();
+    for overlapping in ["", "state", "state/teams", "alias"] {
+        let serve = world.gang(["outside", "serve", "--listen", "127.0.0.1:0", "--allow-read"]);
+        serve.args([path(overlapping)]).run().exits(2).says("every message and key");
+    }
+    let server = Server::start(&world, &["--allow-read", &path("reports")]);
     let read = |path: &str, offset: u64| {
         server.tool(&token, "read_report", json!({"path": path, "offset": offset}))
     };
@@ -170,6 +174,10 @@ fn reports_come_in_whole_characters_and_only_from_the_allowed_directories() {
     assert!(
         read(&path("reports/long"), 1).is_err() && read(&path("reports/long"), 90_001).is_err()
     );
+
+    fs::rename(world.path("reports"), world.path("moved")).unwrap();
+    symlink("reports-2", world.path("reports")).unwrap();
+    assert_eq!(read(&path("reports/private"), 0), Err(outside));
 }
 
 #[test]
