@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Shell, console};
 use crate::error::{Error, Result};
 use crate::model::id::HostName;
-use crate::model::peer::{MAX_REQUEST, Reply};
+use crate::model::peer::{MAX_REQUEST, Reply, disclose, is_private};
 use crate::os::child;
 use crate::team::{self, Fate, Report};
 
@@ -59,6 +59,8 @@ impl Receive {
             searched = true;
             admitted.serve()
         });
+        // Standard error goes to the peer as well.
+        let received = received.map(report_for_peer).map_err(error_for_peer);
         // A hint names commands, which the sender would run on the wrong host.
         let reply = match &received {
             Ok(Report { id, receipt: Fate::Known(outcome), reason, warning }) => Reply::Stored {
@@ -82,6 +84,14 @@ impl Receive {
             )
         })
     }
+}
+
+fn report_for_peer(report: Report) -> Report {
+    Report { reason: report.reason.map(disclose), warning: report.warning.map(disclose), ..report }
+}
+
+fn error_for_peer(Error { kind, message, hint, .. }: Error) -> Error {
+    Error { hint: hint.filter(|hint| !is_private(hint)), ..Error::new(kind, disclose(message)) }
 }
 
 fn read_request() -> Result<Vec<u8>> {

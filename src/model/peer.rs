@@ -156,6 +156,21 @@ pub enum Reply {
     },
 }
 
+/// Whether a cause would tell a peer how this machine's files are laid out.
+pub fn is_private(cause: &str) -> bool {
+    cause.contains('/')
+}
+
+/// What a peer is told of a cause.
+pub fn disclose(cause: String) -> String {
+    match is_private(&cause) {
+        true => {
+            "the cause names a private path; see `gang log` or `gang doctor` on that host".into()
+        }
+        false => cause,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

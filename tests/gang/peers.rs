@@ -174,7 +174,16 @@ fn a_host_that_cannot_rule_out_a_copy_leaves_the_receipt_unknown() {
     let pair = Pair::new();
     let Pair { a, b, .. } = &pair;
     let in_the_way = b.write("state/teams/gangline/sent", "");
-    let id = pair.send("once").run().exits(5).sent().id;
+    let broken = pair.send("once").run().exits(5);
+    let id = broken.sent().id;
+    let request =
+        json!({"host": "a", "team": "gangline", "id": ID, "from": "x", "to": "w", "body": "hi"});
+    for heard in [broken, pair.raw(request).exits(1)] {
+        assert!(!heard.to_string().contains("teams/gangline"), "{heard}");
+        heard.says("private path");
+    }
+    let kept = &b.events_of("outside_send_unknown")[0];
+    assert!(kept["reason"].as_str().unwrap().contains("teams/gangline/sent"), "{kept}");
     fs::remove_file(in_the_way).unwrap();
     let retry = || pair.send("once").args(["--retry", &id]).run();
     assert_eq!(retry().ok().sent().receipt, "delivered");

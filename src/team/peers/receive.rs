@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::model::body::Body;
+use crate::model::event::{Event, EventKind};
 use crate::model::id::{AgentName, HostName, MessageId};
 use crate::model::mail::{Outcome, Sender};
-use crate::model::peer::Request;
+use crate::model::peer::{Request, is_private};
 use crate::model::text::excerpt;
 use crate::os::ssh;
 use crate::team::post::Stay;
@@ -51,22 +52,36 @@ impl Admitted<'_> {
     pub fn serve(self) -> Result<Report> {
         let Self { team, request } = self;
         let id = request.stored_id();
-        match request {
-            Request { from: Some(name), to: Some(to), body: Some(body), wait_ms: None, .. } => {
-                let from = Sender::Peer { name, host: request.host, peer_class: request.class };
-                team.post_once(&team.dir.peer_ledger(), &id, from, &to, Body::new(&body)?)?;
-                Ok(team.see_through(&id, || team.deliver(&id, &to)))
-            }
-            Request { from: None, to: None, body: None, class: None, wait_ms, .. } => {
-                let patience = Duration::from_millis(wait_ms.unwrap_or_default().into());
-                team.receipt(&id, patience).map(Report::from)
-            }
-            _ => Err(Error::refused("the request is malformed: a message has from, to and body")),
+        let served = team.answer_peer(&id, request);
+        let trouble = match &served {
+            Ok(report) => report.warning.as_ref(),
+            Err(error) => Some(&error.message),
+        };
+        if let Some(cause) = trouble.filter(|cause| is_private(cause)) {
+            // A log that is broken too must not change what the peer hears of its message.
+            team.record(Event::new(EventKind::OutsideSendUnknown).id(id.as_str()).reason(cause))
+                .ok();
         }
+        served
     }
 }
 
 impl Team<'_> {
+    fn answer_peer(&self, id: &MessageId, request: Request) -> Result<Report> {
+        match request {
+            Request { from: Some(name), to: Some(to), body: Some(body), wait_ms: None, .. } => {
+                let from = Sender::Peer { name, host: request.host, peer_class: request.class };
+                self.post_once(&self.dir.peer_ledger(), id, from, &to, Body::new(&body)?)?;
+                Ok(self.see_through(id, || self.deliver(id, &to)))
+            }
+            Request { from: None, to: None, body: None, class: None, wait_ms, .. } => {
+                let patience = Duration::from_millis(wait_ms.unwrap_or_default().into());
+                self.receipt(id, patience).map(Report::from)
+            }
+            _ => Err(Error::refused("the request is malformed: a message has from, to and body")),
+        }
+    }
+
     /// A repeat comes here too, since the first copy's process may have died before delivering it.
     fn deliver(&self, id: &MessageId, to: &AgentName) -> Result<Outcome> {
         match self.agent(to) {
