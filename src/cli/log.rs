@@ -184,7 +184,7 @@ impl Log {
             if self.follow && !line.ends_with(b"\n") {
                 break;
             }
-            if self.may_want(&line) {
+            if self.may_want(&line) || is_ragged(&line) {
                 self.print_line(&line, offset, printed, out)?;
             }
             offset += line.len() as u64;
@@ -234,6 +234,11 @@ fn or_ended(settings: &Settings, error: Error) -> Error {
         true => error.hint(format!("name one of its earlier logs, in {}", kept.display())),
         false => error,
     }
+}
+
+/// Damage that shows without parsing. What such a line has lost may be the word that is sought.
+fn is_ragged(line: &[u8]) -> bool {
+    !matches!(trim_line(line), [b'{', .., b'}'])
 }
 
 /// The event that a line holds, or that was appended to the stump of a torn one, and its text.

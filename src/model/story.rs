@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::agent::{Activity, Basis, Screen};
+use super::agent::{Activity, Basis, Rule, Screen};
 use super::alert::Trouble;
 use super::event::EventKind;
 use super::mail::{Office, Purpose, Sender};
@@ -107,6 +107,10 @@ fn signature(sender: &Sender) -> String {
     }
 }
 
+fn is_between_screens(basis: Basis) -> bool {
+    (basis.screen, basis.rule) == (Screen::Unreadable, Rule::Screen)
+}
+
 impl Entry {
     /// `None` for bookkeeping.
     fn tell(&self, kind: EventKind) -> Option<(Tone, String)> {
@@ -131,6 +135,8 @@ impl Entry {
                 },
                 Activity::Wedged => (Bad, "is wedged"),
                 Activity::Unknown if self.reason.is_none() => return None,
+                // Every start passes through this. If it lasts, a failure or waiting mail says so.
+                Activity::Unknown if self.basis.is_some_and(is_between_screens) => return None,
                 Activity::Unknown => (Quiet, "is in an unknown state"),
             },
             E::Alert => match Trouble::ALL.iter().find(|trouble| trouble.as_str() == status) {
@@ -165,6 +171,11 @@ impl Entry {
             E::DeliveryUnverified => (Warning, "may not have got a message"),
             E::SendCancelled => (Plain, "will not get a message"),
             E::PeerSent => (Active, &format!("→ {to} ({status})")),
+            E::SenderAdded => (Plain, &format!("was added as a sender{by}")),
+            E::OutsideRegistered => (Plain, &format!("was given a mailbox{by}")),
+            E::OutsideRotated => (Plain, &format!("was given a new credential{by}")),
+            E::SenderRemoved | E::OutsideRemoved => (Plain, &format!("was removed{by}")),
+            E::OutsideAcknowledged => (Quiet, "got the message"),
             E::InputPending => (Warning, "has mail waiting"),
             E::InputObservationOutage => (Warning, "still has mail waiting"),
             E::InputObservationRecovered => (Good, "is taking mail again"),
@@ -270,6 +281,15 @@ mod tests {
             let beat = beat(event);
             assert_eq!((beat.sentence().as_str(), beat.routine), (sentence, false));
         }
+    }
+
+    #[test]
+    fn a_pane_that_is_still_being_drawn_is_routine_but_a_failed_turn_behind_it_is_not() {
+        let unknown = |rule| {
+            beat(json!({"type": "activity_observed", "activity": "unknown", "reason": "why",
+                        "basis": {"screen": "unreadable", "rule": rule}}))
+        };
+        assert!(unknown("screen").routine && !unknown("turn-failure").routine);
     }
 
     #[test]

@@ -198,6 +198,12 @@ fn every_intact_event_of_a_damaged_file_is_printed() {
         assert_eq!(output.stdout, clean);
         assert_eq!(output.stderr.matches("holds no valid event").count(), 4, "{output}");
     }
+
+    world.write("work/l", format!("{a}\n{}\n\0\0\n{{\"w\"}}\n{c}\n", &b[..12]));
+    for words in ["l --agent w", "l --agent w --pretty"] {
+        let output = log(&world, words).ok();
+        assert_eq!(output.stderr.matches("holds no valid event").count(), 3, "{output}");
+    }
 }
 
 #[test]
