@@ -1,6 +1,7 @@
 //! Collars: the data that tells gang how to launch and read a harness.
 
 pub mod cue;
+mod merge;
 mod pattern;
 mod pointer;
 mod primitives;
@@ -14,12 +15,13 @@ use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+pub use self::merge::{Merged, merge_args};
 pub use self::pattern::Pattern;
 pub use self::pointer::Pointer;
 pub use self::primitives::*;
 pub use self::readings::*;
 pub use self::schema::*;
-pub use self::template::{Arg, Merged, Variable, merge_args};
+pub use self::template::{Arg, Variable};
 use crate::error::{Context, Error, Result};
 use crate::model::id::CollarName;
 pub use crate::model::template::Template;
@@ -36,7 +38,7 @@ const BUNDLED: [(&str, &str); 5] = [
 /// Reads a person's file; `None` if there is none.
 pub type ReadText = fn(&std::path::Path) -> Result<Option<String>>;
 
-/// The bundled collars and the user's own, each read at most once.
+/// The bundled collars and the user's own, kept once they have been read.
 pub struct Collars {
     custom: Option<PathBuf>,
     read: ReadText,
@@ -84,15 +86,18 @@ impl Collars {
         if let Some(collar) = self.loaded.borrow().get(name) {
             return Ok(Rc::clone(collar));
         }
-        let collar = Rc::new(self.document(name)?.decode::<Document>()?.collar);
-        self.loaded.borrow_mut().insert(name.clone(), Rc::clone(&collar));
-        Ok(collar)
+        self.load(name)
     }
 
     /// As [`Self::get`], with every pattern compiled now rather than at first use.
     pub fn get_checked(&self, name: &CollarName) -> Result<Rc<Collar>> {
-        pattern::eagerly(|| self.document(name)?.decode::<Document>())?;
-        self.get(name)
+        pattern::eagerly(|| self.load(name))
+    }
+
+    fn load(&self, name: &CollarName) -> Result<Rc<Collar>> {
+        let collar = Rc::new(self.document(name)?.decode::<Document>()?.collar);
+        self.loaded.borrow_mut().insert(name.clone(), Rc::clone(&collar));
+        Ok(collar)
     }
 
     fn document(&self, name: &CollarName) -> Result<cue::Node> {

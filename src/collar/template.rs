@@ -1,14 +1,11 @@
 //! Launch arguments, built from text with `{{name}}` slots.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::merge::merge_json;
 use crate::error::{Context, Result};
 use crate::model::template::{Slots, Template, fill};
-use crate::model::text::expand_home;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, deny_unknown_fields, expecting = "expected a string, or {json: VALUE}")]
@@ -70,60 +67,6 @@ fn fill_json(value: &Value, slots: &Slots) -> Result<Value> {
     })
 }
 
-pub struct Merged {
-    pub args: Vec<String>,
-    /// The indices of those that hold the contents of a file of the user's.
-    pub from_files: BTreeSet<usize>,
-}
-
-/// Appends the user's arguments to the collar's.
-///
-/// A harness keeps only the last of two JSON options, which would drop either gang's hooks or the
-/// user's settings. So where the user repeats such an option, inline or as a file, the two merge.
-pub fn merge_args(mut args: Vec<String>, extra: &[String], dir: &Path) -> Result<Merged> {
-    let (own, mut from_files) = (args.len(), BTreeSet::new());
-    let mut extra = extra.iter();
-    while let Some(arg) = extra.next() {
-        let (flag, attached) = arg.split_once('=').map_or((&**arg, None), |(a, b)| (a, Some(b)));
-        let repeated = args[..own].windows(2).enumerate().find_map(|(index, pair)| {
-            let ours = serde_json::from_str::<Value>(&pair[1]).ok().filter(Value::is_object)?;
-            (pair[0] == flag).then_some((index + 1, ours))
-        });
-        let Some((index, ours)) = repeated else {
-            args.push(arg.clone());
-            continue;
-        };
-        let mut doing = format!("read the {flag} of GANG_LAUNCH_ARGS");
-        let given = attached.or_else(|| extra.next().map(String::as_str)).unwrap_or_default();
-        let text = match given.trim_start().starts_with('{') {
-            true => given.to_owned(),
-            false => {
-                let path = dir.join(expand_home(given, std::env::home_dir().as_deref()));
-                doing += &format!(", {}", path.display());
-                from_files.insert(index);
-                std::fs::read_to_string(path).context(&doing)?
-            }
-        };
-        let mut theirs =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).context(&doing)?;
-        merge_json(&mut theirs, ours);
-        args[index] = theirs.to_string();
-    }
-    Ok(Merged { args, from_files })
-}
-
-fn merge_json(base: &mut Value, over: Value) {
-    match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            for (name, field) in over {
-                merge_json(base.entry(name).or_insert(Value::Null), field);
-            }
-        }
-        (Value::Array(base), Value::Array(over)) => base.extend(over),
-        (base, over) => *base = over,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,13 +82,5 @@ mod tests {
     fn a_slot_may_have_spaces_inside_its_braces() {
         assert_eq!(fill("{{ x }}{{x}} {{}} {{ }}", &[("x", "1")]).unwrap(), "11 {{}} {{ }}");
         assert!(fill("{{ y }}", &[("x", "1")]).is_err());
-    }
-
-    #[test]
-    fn a_repeated_json_option_keeps_both_sides() {
-        let own = vec!["--settings".to_owned(), r#"{"hooks":[1]}"#.to_owned()];
-        let extra = ["-v", r#"--settings={"hooks":[0],"x":2}"#].map(str::to_owned);
-        let merged = merge_args(own, &extra, Path::new("/")).unwrap().args;
-        assert_eq!(merged, ["--settings", r#"{"hooks":[0,1],"x":2}"#, "-v"]);
     }
 }

@@ -95,6 +95,7 @@ fn gang_and_cue_vet_refuse_the_same_mistakes() {
         (r#"collar: launch: args: "-v""#, "collar.launch.args: expected a list"),
         ("collar: launch: args: [1]", "collar.launch.args[0]: "),
         ("collar: launch: command: 'sim'", "double quotes"),
+        ("collar: launch: args: ['-v']", "double quotes"),
         (r#"collar: primitives: busy: params: wedge_after: "5""#, "1h30m"),
         (r#"collar: actions: erase_line: keys: ["C-m"]"#, "other than C-j and C-m"),
     ] {

@@ -139,7 +139,12 @@ fn damaged_documents_are_read_or_refused_with_a_line() {
             }
             let source = String::from_iter(text);
             match cue::parse("f", &source) {
-                Ok(node) => assert_eq!(node.decode::<Json>().unwrap(), node.to_json()),
+                Ok(node) => match node.decode::<Json>() {
+                    Ok(decoded) => assert_eq!(decoded, node.to_json()),
+                    Err(error) => {
+                        assert!(error.message.ends_with("single-quoted bytes"), "{error}")
+                    }
+                },
                 Err(error) => {
                     let line: usize = error.message.split(':').nth(1).unwrap().parse().unwrap();
                     assert!((1..=source.split('\n').count()).contains(&line), "{source}\n{error}");

@@ -74,8 +74,11 @@ impl de::Error for Fault {
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
-        let expected =
-            expected.to_string().replace("sequence", "list").replace("a map", "a struct");
+        let expected = match expected.to_string().as_str() {
+            "f64" => "a number".to_owned(),
+            "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number".to_owned(),
+            other => other.replace("sequence", "list").replace("a map", "a struct"),
+        };
         let found = match found {
             Unexpected::Unit => Unexpected::Other("null"),
             Unexpected::Seq => Unexpected::Other("a list"),
@@ -121,7 +124,9 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
                 (.., Some(number)) => visitor.visit_f64(number),
                 _ => Err(Fault::mismatch("a 64-bit number", &self.0.value)),
             },
-            Value::String(text) | Value::Bytes(text) => visitor.visit_str(text),
+            Value::String(text) => visitor.visit_str(text),
+            // Whoever writes `'text'` does not mean its base64.
+            bytes @ Value::Bytes(_) => Err(Fault::mismatch("a string", bytes)),
             Value::List(nodes) => {
                 let mut items = Items { nodes, taken: 0 };
                 let value = visitor.visit_seq(&mut items)?;
@@ -133,18 +138,6 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
             }
             Value::Struct(fields) => visitor.visit_map(entries(fields, &[])),
         }
-    }
-
-    /// Refuses bytes: whoever writes `'text'` for a string does not mean its base64.
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match &self.0.value {
-            bytes @ Value::Bytes(_) => Err(Fault::mismatch("a string", bytes)),
-            _ => self.deserialize_any(visitor),
-        }
-    }
-
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.deserialize_str(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -192,8 +185,8 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char bytes byte_buf unit unit_struct
-        seq tuple tuple_struct map identifier ignored_any
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }
 

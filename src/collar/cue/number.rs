@@ -20,7 +20,8 @@ pub(super) fn read(text: &str, negative: bool, origin: &Origin) -> Result<Number
             Fault::Fractional => ("is not a whole number", "write it without the multiplier"),
             Fault::TooLarge => ("does not fit in 64 bits", "use a smaller number, or a string"),
         };
-        origin.error(format_args!("`{}` {cause}", Excerpt(text))).hint(hint)
+        let sign = if negative { "-" } else { "" };
+        origin.error(format_args!("`{sign}{}` {cause}", Excerpt(text))).hint(hint)
     })
 }
 

@@ -94,7 +94,7 @@ fn locates_bad_literals() {
         ("a: 0755", "f:1: `0755` starts with a zero"),
         ("a: 1.1Ki", "f:1: `1.1Ki` is not a whole number"),
         ("a: 18446744073709551616", "f:1: `18446744073709551616` does not fit in 64 bits"),
-        ("a: -9223372036854775809", "f:1: `9223372036854775809` does not fit in 64 bits"),
+        ("a: -9223372036854775809", "f:1: `-9223372036854775809` does not fit in 64 bits"),
         ("a: 1e999", "f:1: `1e999` does not fit in 64 bits"),
         ("\na: #\"x\"\nb: 1", "f:2: this string is not closed\nhint: end it with \"#"),
         (r#"a: "\d+""#, "f:1: invalid escape `\\d`\nhint: to keep backslashes as they are"),
@@ -224,7 +224,7 @@ fn decodes_each_kind_of_type() {
         shapes: ["dot", {circle: 1}, {square: side: 2}]
         steps: [{name: "stop"}, {params: seconds: 1, name: "wait"}, {name: "paint"}]
         either: ["a", ["b"]]
-        free: a: [1.5, null, 'hi']
+        free: a: [1.5, null, "hi"]
     "#;
     let expected = Sample {
         inner: Some(Box::default()),
@@ -236,7 +236,7 @@ fn decodes_each_kind_of_type() {
         shapes: vec![Shape::Dot, Shape::Circle(1), Shape::Square { side: 2 }],
         steps: vec![Step::Stop, Step::Wait { seconds: 1 }, Step::Paint(None)],
         either: vec![Either::One("a".into()), Either::Many(vec!["b".into()])],
-        free: json!({"a": [1.5, null, "aGk="]}),
+        free: json!({"a": [1.5, null, "hi"]}),
     };
     assert_eq!(node(source).decode::<Sample>().unwrap(), expected);
 }
@@ -248,7 +248,9 @@ fn decoding_errors_name_line_and_path() {
         ("inner: args: [\n\"a\",\n1]", "f:3: inner.args[1]: expected a string, found integer `1`"),
         ("args: \"a\"", "f:1: args: expected a list, found \"a\""),
         ("args: ['a']", "f:1: args[0]: expected a string, found single-quoted bytes\nhint: put"),
-        ("ratio:\nnull", "f:2: ratio: expected f64, found null"),
+        ("either: ['a']", "f:1: either[0]: expected a string, found single-quoted bytes"),
+        ("free: a: 'a'", "f:1: free.a: expected a string, found single-quoted bytes"),
+        ("ratio:\nnull", "f:2: ratio: expected a number, found null"),
         ("pair: [1, 2, 3]", "f:1: pair: expected a list of 2, found a list of 3"),
         ("\nagrs:\n[]", "f:2: agrs: unknown field `agrs`\nhint: did you mean `args`?"),
         ("zzz: 1", "f:1: zzz: unknown field `zzz`\nhint: use one of `inner`, `ratio`, "),
