@@ -10,14 +10,13 @@ use std::{iter, process, thread};
 
 use chrono::Utc;
 use nix::sys::signal::{SigSet, Signal};
-use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
 use serde_json::{Value, json};
-use terminal_size::{Height, Width, terminal_size_of};
 
 use super::agent::{Agent, Effect, Event, Status, Ticket};
 use super::job::{HANGUPS, Runner, Running};
 use super::keys::Keyboard;
-use super::screen::{self, Frame};
+use super::screen;
+use super::terminal::Terminal;
 use crate::error::{Context, Result};
 
 /// Runs the agent until it exits, and returns its status.
@@ -65,7 +64,7 @@ pub fn run(mut agent: Agent, runner: Runner, home: &Path) -> Result<u8> {
         }
         for event in iter::once(events.recv().context("wait for input")?).chain(events.try_iter()) {
             if let Event::Resize = event {
-                terminal.shown = Frame::default();
+                terminal.forget();
             }
             agent.handle(event);
         }
@@ -115,45 +114,5 @@ impl StatusFile {
         let draft = self.path.with_extension("tmp");
         fs::write(&draft, entry.to_string())?;
         fs::rename(draft, &self.path)
-    }
-}
-
-/// The terminal in raw mode, on the alternate screen, with bracketed paste and no line wrap.
-struct Terminal {
-    output: File,
-    cooked: Termios,
-    shown: Frame,
-    /// What to leave on the normal screen.
-    last_words: String,
-}
-
-impl Terminal {
-    fn open() -> io::Result<Self> {
-        let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        let cooked = tcgetattr(io::stdin())?;
-        let mut raw = cooked.clone();
-        cfmakeraw(&mut raw);
-        tcsetattr(io::stdin(), SetArg::TCSANOW, &raw)?;
-        output.write_all(b"\x1b[?1049h\x1b[?2004h\x1b[?7l")?;
-        Ok(Self { output, cooked, shown: Frame::default(), last_words: String::new() })
-    }
-
-    fn paint(&mut self, agent: &Agent) -> io::Result<()> {
-        let (Width(width), Height(height)) =
-            terminal_size_of(&self.output).unwrap_or((Width(80), Height(24)));
-        let frame = Frame::of(agent, width.into(), height.into());
-        if frame != self.shown {
-            self.output.write_all(frame.over(&self.shown).as_bytes())?;
-            self.shown = frame;
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        // These fail only when the terminal is gone, and then there is nothing to restore.
-        tcsetattr(io::stdin(), SetArg::TCSANOW, &self.cooked).ok();
-        write!(self.output, "\x1b[?7h\x1b[?2004l\x1b[?1049l\x1b[?25h{}", self.last_words).ok();
     }
 }

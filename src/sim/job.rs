@@ -1,6 +1,7 @@
 //! Whatever takes time: hooks, the status line, shell commands and waits. Each gets a thread.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -120,7 +121,7 @@ fn call(program: Option<&Path>, verb: &str, payload: &Value) -> io::Result<Outco
 
 fn shell(command: &str, running: &mut Running) -> io::Result<Work> {
     // With a pipe, a process left in the background would hold the turn open.
-    let mut file = tempfile::tempfile()?;
+    let file = tempfile::tempfile()?;
     let mut sh = Command::new("sh");
     sh.args(["-c", command]).process_group(0);
     let mut child =
@@ -128,9 +129,10 @@ fn shell(command: &str, running: &mut Running) -> io::Result<Work> {
     running.group = Some(Pid::from_raw(child.id().cast_signed()));
     Ok(Box::new(move || {
         let status = child.wait()?;
-        let mut output = Vec::new();
-        file.rewind()?;
-        file.take(OUTPUT_LIMIT).read_to_end(&mut output)?;
+        // Such a process shares the file's offset, so a seek here would make it overwrite the start.
+        let mut output = vec![0; file.metadata()?.len().min(OUTPUT_LIMIT) as usize];
+        let length = file.read_at(&mut output, 0)?;
+        output.truncate(length);
         Ok(Outcome::new(status, &output))
     }))
 }

@@ -51,6 +51,8 @@ mod job;
 mod keys;
 mod screen;
 mod session;
+mod terminal;
+mod text;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

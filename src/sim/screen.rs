@@ -1,12 +1,12 @@
 //! Lays the agent out as rows of text. Only what is visible is laid out.
 
 use std::collections::VecDeque;
-use std::mem;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::agent::{Agent, Dialog, Phase};
 use super::fault::Fault;
+use super::text::{clean, excerpt, hang, line, paint};
 
 const PLAIN: &str = "0";
 const BOLD: &str = "1";
@@ -17,7 +17,6 @@ const YELLOW: &str = "33";
 const CYAN: &str = "36";
 
 const HISTORY_ENTRIES: usize = 200;
-const ENTRY_BYTES: usize = 2000;
 
 #[derive(Clone, Copy)]
 pub enum Voice {
@@ -34,8 +33,8 @@ pub struct History(VecDeque<(Voice, String)>);
 
 impl History {
     pub fn add(&mut self, voice: Voice, text: &str) {
-        self.0.truncate(HISTORY_ENTRIES);
         self.0.push_front((voice, excerpt(text)));
+        self.0.truncate(HISTORY_ENTRIES);
     }
 
     /// The last `height` rows.
@@ -147,69 +146,6 @@ fn composer(agent: &Agent, width: usize, height: usize) -> (Vec<String>, Option<
     rows.extend(draft);
     rows.extend([rule].into_iter().chain([status, hint].into_iter().take(spare)));
     (rows, Some(caret))
-}
-
-fn paint(style: &str, text: &str) -> String {
-    if text.is_empty() { String::new() } else { format!("\x1b[{style}m{text}\x1b[0m") }
-}
-
-/// As much of the first line of `text` as fits.
-fn line(style: &str, text: &str, width: usize) -> String {
-    paint(style, &wrap(&excerpt(text), width)[0])
-}
-
-/// Wraps `text` under a two-column mark, and leaves the last column free for the caret.
-fn hang(mark: &str, text: &str, width: usize) -> Vec<String> {
-    let rows = wrap(text, width.saturating_sub(3)).into_iter().enumerate();
-    rows.map(|(index, row)| format!("{}{row}", if index == 0 { mark } else { "  " })).collect()
-}
-
-/// Breaks `text` into one row or more, after a space where there is one.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut rows = Vec::new();
-    for line in text.split('\n') {
-        let (mut row, mut used) = (String::new(), 0);
-        for character in line.chars() {
-            let columns = character.width().unwrap_or(0);
-            while used + columns > width && !row.is_empty() {
-                let word = row.split_off(row.rfind(' ').map_or(row.len(), |space| space + 1));
-                used = word.width();
-                rows.push(mem::replace(&mut row, word));
-            }
-            row.push(character);
-            used += columns;
-        }
-        rows.push(row);
-    }
-    rows
-}
-
-fn excerpt(text: &str) -> String {
-    match (ENTRY_BYTES..text.len()).find(|&end| text.is_char_boundary(end)) {
-        Some(end) => format!("{}… ({} more bytes)", clean(&text[..end]), text.len() - end),
-        None => clean(text),
-    }
-}
-
-/// Drops escape sequences, and control characters other than line breaks.
-fn clean(text: &str) -> String {
-    struct Printed(String);
-    impl vte::Perform for Printed {
-        fn print(&mut self, character: char) {
-            self.0.extend((!character.is_control()).then_some(character));
-        }
-
-        fn execute(&mut self, byte: u8) {
-            self.0 += match byte {
-                b'\n' => "\n",
-                b'\t' => "    ",
-                _ => "",
-            };
-        }
-    }
-    let mut printed = Printed(String::new());
-    vte::Parser::new().advance(&mut printed, text.as_bytes());
-    printed.0
 }
 
 #[cfg(test)]
