@@ -129,6 +129,7 @@ impl Tick {
                 || shell.unattended_settings(),
                 unit,
                 self.after.unwrap_or_default(),
+                crate::work::tend,
             );
         }
         let settings = shell.settings()?;

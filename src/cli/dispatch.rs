@@ -196,6 +196,8 @@ impl Drain {
             (false, names) => format!("draining {}", names.join(", ")),
         })?;
         let remaining = drain::remaining(settings, project)?;
-        remaining.iter().try_for_each(|task| shell.out.line(format_args!("{task}\tin_progress")))
+        remaining
+            .iter()
+            .try_for_each(|(job, task)| shell.out.line(format_args!("{job}/{task}\tin_progress")))
     }
 }

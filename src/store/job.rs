@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use super::file::{self, At, Draft, Survive};
 use super::lock::Lock;
 use super::log::Log;
 use super::root::Root;
-use super::team::parsed;
+use super::team::{TeamDir, parsed};
 use crate::error::{Error, Result};
 use crate::model::event::FileRef;
 use crate::model::id::{JobId, ProjectName};
@@ -22,6 +22,9 @@ use crate::model::text::sha256;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Enough for a runner that is being killed to be gone.
 const RUNNER_PATIENCE: Duration = Duration::from_secs(5);
+
+/// An empty file beside the record of a job that has ended.
+const ENDED: &str = "ended";
 
 /// The files of a worktree that gang's own commands left there, each with its size and time.
 pub type Litter = BTreeMap<String, (u64, i64, i64)>;
@@ -55,6 +58,13 @@ impl Root {
         Ok(parsed(file::list(&self.path.join("jobs"))?))
     }
 
+    /// Leaves out jobs that have ended, without reading them. A crash can leave one in.
+    pub fn open_jobs(&self) -> Result<Vec<JobId>> {
+        let mut ids = self.jobs()?;
+        ids.retain(|id| !self.job(id).path.join(ENDED).exists());
+        Ok(ids)
+    }
+
     /// Orders changes to the drain, and to a repository's list of worktrees, which Git does not.
     pub fn lock_jobs(&self) -> Result<Lock> {
         file::make_dir(&self.path)?;
@@ -67,6 +77,22 @@ impl Root {
 
     pub fn save_drain(&self, drain: &Drain) -> Result<()> {
         file::save(&self.path.join("drain.json"), drain, Survive::PowerLoss)
+    }
+}
+
+impl TeamDir {
+    /// The jobs whose runners have started in this team, and have not left of their own accord.
+    pub fn charges(&self) -> Result<Vec<JobId>> {
+        Ok(parsed(file::list(&self.path.join("charges"))?))
+    }
+
+    pub fn add_charge(&self, job: &JobId) -> Result<()> {
+        let dir = self.path.join("charges");
+        file::make_dir(&dir).and_then(|()| touch(&dir.join(job.as_str())))
+    }
+
+    pub fn remove_charge(&self, job: &JobId) -> Result<()> {
+        file::remove(&self.path.join("charges").join(job.as_str()))
     }
 }
 
@@ -90,7 +116,14 @@ impl JobDir {
     }
 
     pub fn save(&self, job: &Job) -> Result<()> {
-        file::save(&self.path.join("job.json"), job, Survive::PowerLoss)
+        file::save(&self.path.join("job.json"), job, Survive::PowerLoss)?;
+        job.progress.ending.map_or(Ok(()), |_| touch(&self.path.join(ENDED)))
+    }
+
+    /// The record as it is stored, for telling cheaply whether it has changed.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        let path = self.path.join("job.json");
+        fs::read(&path).at("read", &path)
     }
 
     /// Held while the record is changed.
@@ -145,6 +178,10 @@ impl JobDir {
     pub fn save_litter(&self, worktree: &str, litter: &Litter) -> Result<()> {
         file::save(&self.path.join("litter").join(worktree), litter, Survive::PowerLoss)
     }
+}
+
+fn touch(path: &Path) -> Result<()> {
+    file::private().append(true).create(true).open(path).at("create", path).map(drop)
 }
 
 fn wait(path: PathBuf, patience: Duration) -> Result<Lock> {

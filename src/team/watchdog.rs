@@ -9,7 +9,7 @@ use super::{Settings, Team, TickSource};
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Status};
 use crate::model::event::{Event, EventKind};
-use crate::model::id::Token;
+use crate::model::id::{JobId, Token};
 use crate::model::text::fingerprint;
 use crate::model::time::seconds;
 use crate::os::timer::{self, Job, Scheduler};
@@ -20,15 +20,18 @@ const INTERVAL: TimeDelta = seconds(5);
 
 /// The timer's own tick. Until it has armed the next, this process is all that there is of the
 /// watchdog. So it tries again for as long as a fault such as a full disk stops it.
+///
+/// `tend` is called for each job that has been put in the watchdog's charge.
 pub fn watchdog_tick(
     settings: impl Fn() -> Result<Settings>,
     unit: &str,
     after: Duration,
+    tend: impl Fn(&Settings, &JobId) -> Result<()>,
 ) -> Result<()> {
     let attempt = |after, report: bool| {
         let settings = settings()?;
         let Some(team) = Team::find(&settings, &settings.team)? else { return Ok(()) };
-        team.fire(unit, after).or_else(|error| match report {
+        team.fire(unit, after, |job| tend(&settings, job)).or_else(|error| match report {
             true => team.record_tick_failure(TickSource::Watchdog, &error).and(Err(error)),
             false => Err(error),
         })
@@ -59,7 +62,7 @@ impl Team<'_> {
     }
 
     /// A timer that has been superseded, even while it waits, does nothing.
-    fn fire(&self, unit: &str, after: Duration) -> Result<()> {
+    fn fire(&self, unit: &str, after: Duration, tend: impl Fn(&JobId) -> Result<()>) -> Result<()> {
         let current = || self.dir.watchdog().filter(|watchdog| watchdog.unit == unit);
         if !after.is_zero() {
             let (bell, due) = (self.dir.watchdog_bells().listen()?, Instant::now() + after);
@@ -68,9 +71,10 @@ impl Team<'_> {
         }
         let lock = self.dir.lock_watchdog()?;
         let Some(fired) = current() else { return Ok(()) };
-        let (agents, damaged) = self.agents()?;
+        let ((agents, damaged), charges) = (self.agents()?, self.dir.charges()?);
+        let has_agents = agents.iter().any(|agent| agent.status != Status::Failed);
         // The next timer comes first, so that no fault below can be the watchdog's last.
-        let next = match agents.iter().any(|agent| agent.status != Status::Failed) {
+        let next = match has_agents || !charges.is_empty() {
             true => Some(self.arm(Some(&fired), true)?),
             false => self.dir.save_watchdog(None).map(|()| None)?,
         };
@@ -90,6 +94,7 @@ impl Team<'_> {
             Err(error) => faults.push(error),
         }
         faults.extend(self.keep_agenda().err());
+        faults.extend(charges.iter().filter_map(|job| tend(job).err()));
         self.record_new_faults(&faults, next)
     }
 
@@ -107,8 +112,28 @@ impl Team<'_> {
         }
     }
 
+    /// Keeps the watchdog ticking for this job, whether or not the team has an agent.
+    pub fn take_charge(&self, job: &JobId) -> Result<()> {
+        self.dir.add_charge(job)?;
+        self.keep_armed(|| true).map(drop)
+    }
+
+    /// Waits for a `gang down` that is under way, which ends every charge.
+    pub fn has_charge(&self, job: &JobId) -> Result<bool> {
+        let _lock = self.dir.lock()?;
+        Ok(self.dir.charges()?.contains(job))
+    }
+
+    pub fn discharge(&self, job: &JobId) -> Result<()> {
+        self.dir.remove_charge(job)
+    }
+
     /// Arms the timer unless it is armed, and returns whether it now is. `agent` is any that runs.
     pub(super) fn keep_watch(&self, agent: &Agent) -> Result<bool> {
+        self.keep_armed(|| agent.pane.as_ref().is_some_and(process::can_see))
+    }
+
+    fn keep_armed(&self, sees_processes: impl FnOnce() -> bool) -> Result<bool> {
         if self.watchdog_available() {
             return Ok(true);
         }
@@ -118,7 +143,7 @@ impl Team<'_> {
             return Ok(true);
         }
         // A process started inside a sandbox dies with it.
-        if !agent.pane.as_ref().is_some_and(process::can_see) {
+        if !sees_processes() {
             let reason = "this command cannot see the machine's processes";
             return self.note_unavailable(previous.as_ref(), reason).map(|_| false);
         }
@@ -174,11 +199,11 @@ impl Team<'_> {
         self.dir.save_watchdog(Some(&none)).map(|()| none)
     }
 
-    /// Stops the timer, unless an agent has been hitched meanwhile.
+    /// Stops the timer, unless it has a charge or an agent has been hitched meanwhile.
     pub(super) fn disarm(&self) -> Result<()> {
         let _lock = self.dir.lock_watchdog()?;
         let Some(watchdog) = self.dir.watchdog() else { return Ok(()) };
-        if !self.dir.hitch_ids()?.is_empty() {
+        if !(self.dir.hitch_ids()?.is_empty() && self.dir.charges()?.is_empty()) {
             return Ok(());
         }
         self.dir.save_watchdog(None)?;

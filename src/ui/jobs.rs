@@ -1,5 +1,7 @@
 //! The page of jobs: each with its graph of tasks, and what the selected one wants.
 
+use std::collections::HashMap;
+
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{ListItem, ListState};
 
@@ -79,16 +81,15 @@ impl Jobs {
 }
 
 /// Each task is indented past those that it comes after.
-fn names(job: &JobView) -> Vec<String> {
-    let mut depths = Vec::<usize>::new();
-    for task in &job.tasks {
-        let parents = job.tasks.iter().zip(&depths).filter(|(it, _)| task.after.contains(&it.name));
-        depths.push(parents.map(|(_, depth)| depth + 1).max().unwrap_or_default().min(MAX_DEPTH));
-    }
-    let name = |(task, depth): (&TaskView, usize)| {
+fn names<'a>(job: &'a JobView) -> Vec<String> {
+    let mut depths = HashMap::<_, usize>::new();
+    let name = |task: &'a TaskView| {
+        let deepest = task.after.iter().filter_map(|parent| depths.get(parent)).max();
+        let depth = deepest.map_or(0, |depth| MAX_DEPTH.min(depth + 1));
+        depths.insert(&task.name, depth);
         format!("{}{}{}", "  ".repeat(depth), if depth == 0 { "· " } else { "→ " }, task.name)
     };
-    [job.id.to_string()].into_iter().chain(job.tasks.iter().zip(depths).map(name)).collect()
+    [job.id.to_string()].into_iter().chain(job.tasks.iter().map(name)).collect()
 }
 
 fn standing((job, task): Entry) -> (String, Tone) {
@@ -115,7 +116,8 @@ fn standing((job, task): Entry) -> (String, Tone) {
 fn about((job, task): Entry) -> String {
     let Some(task) = task else { return excerpt(&job.title, 300) };
     let after: Vec<_> = task.after.iter().map(ToString::to_string).collect();
-    let note = Some(task.note.clone()).filter(|note| !note.starts_with("after "));
+    let is_said = |note: &String| after.iter().any(|parent| *note == format!("after {parent}"));
+    let note = Some(task.note.clone()).filter(|note| !is_said(note));
     let parts = [
         (job.repos.len() > 1).then(|| task.repo.to_string()),
         job.council.as_ref().map(|_| task.seat.clone()),
@@ -144,7 +146,7 @@ pub fn needs_a_person(entry @ (job, task): Entry) -> bool {
 /// What the job or the task wants, in full, and on a council's own row how that stands.
 pub fn wants(entry: Entry) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
-    for Concern { task, text, remedy, urgency } in concerns(entry) {
+    for concern @ Concern { task, remedy, urgency, .. } in concerns(entry) {
         let asks = |it: &TaskView| Some(&it.name) == task.as_ref() && it.question.is_some();
         let remedy = match (urgency, entry.0.state) {
             _ if entry.0.tasks.iter().any(asks) => format!("r answers it; or {remedy}"),
@@ -153,8 +155,7 @@ pub fn wants(entry: Entry) -> Vec<Line<'static>> {
             }
             _ => remedy.clone(),
         };
-        let subject = task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
-        lines.extend(pane::plain(&(subject + text)));
+        lines.extend(pane::plain(&concern.sentence()));
         lines.extend([Span::styled(excerpt(&remedy, 500), FAINT).into(), Line::default()]);
     }
     for part in entry.0.outcome().iter().filter(|_| entry.1.is_none()) {

@@ -7,10 +7,10 @@ use chrono::Utc;
 
 use super::Docket;
 use crate::error::Result;
-use crate::model::agent::{Activity, Agent, Rule, Sent};
+use crate::model::agent::{Activity, Agent, Rule, Sent, Status};
 use crate::model::id::HitchId;
 use crate::model::job::engine::{Engine, Facts, Seen};
-use crate::model::job::{Ailment, Conversation, Job, Outage, Run, TaskId};
+use crate::model::job::{Ailment, Conversation, Dialog, Job, Outage, Run, TaskId};
 use crate::model::mail::{Office, Receipt};
 use crate::model::observation::Shortage;
 use crate::model::time::Time;
@@ -38,7 +38,11 @@ pub(super) fn seen(agent: &Agent) -> Seen {
         opener: boot.opener.clone(),
         conversation: session.map(|it| Conversation { id: it.id, transcript: it.transcript }),
         active_at: signs.into_iter().flatten().max().unwrap_or(agent.created_at),
-        dialog: verdict.reason.clone().filter(|_| at_dialog),
+        dialog: at_dialog.then_some(if agent.status == Status::Booting {
+            Dialog::AtStart
+        } else {
+            Dialog::AtWork
+        }),
         ailment: ailment(agent, Utc::now()),
     }
 }

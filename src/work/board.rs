@@ -17,13 +17,15 @@ impl Board {
     /// Oldest first, and what is wrong with those that cannot be read.
     pub fn read(&mut self, settings: &Settings) -> Result<(Vec<JobView>, Vec<Error>)> {
         let (mut views, mut damaged) = (Vec::new(), Vec::new());
-        for id in settings.root.jobs()? {
+        for id in settings.root.open_jobs()? {
             if self.closed.contains(&id) {
                 continue;
             }
-            match settings.root.job(&id).load() {
+            let dir = settings.root.job(&id);
+            let has_runner = dir.has_runner()?;
+            match dir.load() {
                 Ok(Some(job)) if job.team == settings.team && job.progress.ending.is_none() => {
-                    views.push(Docket::of(settings, &job)?.view()?);
+                    views.push(Docket::of(settings, &job)?.describe(&job, has_runner));
                 }
                 Ok(Some(_)) => drop(self.closed.insert(id)),
                 Ok(None) => {}

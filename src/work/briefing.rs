@@ -92,6 +92,7 @@ impl Docket {
             ));
         }
         text.list("Defects that its author was told to put right:", job.upheld());
+        text.say(if job.is_unrepaired() { "Its author then changed nothing." } else { "" });
         let tasks = || job.tasks.iter().filter(|task| task.repo == repo);
         let earlier: Vec<_> = tasks().flat_map(|task| task.run.findings.clone()).collect();
         let claim = |task: &Task| Some(excerpt(task.run.summary.as_ref()?, 4 * SUMMARY_CHARS));

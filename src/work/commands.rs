@@ -64,7 +64,8 @@ impl Docket {
 
     /// Ends the commands that a runner left behind when it died.
     pub(super) fn end_commands(&self) -> Result<()> {
-        Family::of([], |env| is_marked(env, &self.dir.path)).end()
+        let marks = [&self.dir.path, &self.dir.worktrees];
+        Family::of([], |env| marks.iter().any(|mark| is_marked(env, mark))).end()
     }
 }
 

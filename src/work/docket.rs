@@ -57,13 +57,13 @@ impl Docket {
         change: impl FnOnce(&mut Engine) -> Result<T>,
     ) -> Result<(T, Job)> {
         let _lock = self.dir.lock()?;
-        self.advance(self.load()?, actor, change)
+        self.advance(&self.load()?, actor, change)
     }
 
     /// The log comes first, and the record, which would stop a repeat, last.
     pub(super) fn advance<T>(
         &self,
-        stored: Job,
+        stored: &Job,
         actor: Option<Actor>,
         change: impl FnOnce(&mut Engine) -> Result<T>,
     ) -> Result<(T, Job)> {
@@ -72,12 +72,12 @@ impl Docket {
         let outcome = change(&mut engine)?;
         engine.settle(self.settings.root.drain()?.covers(&stored.charter.project));
         self.dir.log(&job).append(&entries)?;
-        if job != stored {
+        if job != *stored {
             self.dir.save(&job)?;
             self.dir.bells().ring()?;
         }
-        for (trouble, concern) in job.alerts(&stored) {
-            self.alert(&job, trouble, concern.to_string().replace("\n  next", "; next"))?;
+        for (trouble, concern) in job.alerts(stored) {
+            self.alert(&job, trouble, concern.line())?;
         }
         Ok((outcome, job))
     }

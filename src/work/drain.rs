@@ -4,11 +4,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::model::id::ProjectName;
+use crate::model::id::{JobId, ProjectName, TaskName};
 use crate::model::job::TaskState;
 use crate::store::Drain;
 use crate::team::{Caller, Settings};
-use crate::work::Docket;
+use crate::work::{Docket, views};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -48,29 +48,36 @@ fn change(settings: &Settings, change: impl FnOnce(&mut Drain) -> Result<()>) ->
     settings.root.save_drain(&drain)?;
     drop(lock);
     // So that each job shows its new state by the time that this returns.
-    for job in super::jobs(settings, None)?.0.iter().filter(|job| job.state.is_under_way()) {
+    let (jobs, _) = views::read(settings, &settings.root.open_jobs()?)?;
+    for job in jobs.iter().filter(|job| job.state.is_under_way()) {
         Docket::open(settings, &job.id)?.update(None, |_| Ok(()))?;
     }
     Ok(())
 }
 
-/// The tasks that are at work, as `JOB/TASK`.
-pub fn remaining(settings: &Settings, project: Option<&ProjectName>) -> Result<Vec<String>> {
-    let (jobs, damaged) = super::jobs(settings, project)?;
+/// The tasks that are at work.
+pub fn remaining(
+    settings: &Settings,
+    project: Option<&ProjectName>,
+) -> Result<Vec<(JobId, TaskName)>> {
+    let (mut jobs, damaged) = views::read(settings, &settings.root.open_jobs()?)?;
     damaged.into_iter().try_for_each(Err)?;
+    jobs.retain(|job| project.is_none_or(|name| job.project == name.as_str()));
+    if let Some(name) = project.filter(|_| jobs.is_empty()) {
+        known(settings, name)?;
+    }
     let tasks = jobs.iter().flat_map(|job| job.tasks.iter().map(move |task| (job, task)));
     let working = tasks.filter(|(_, task)| task.state == TaskState::InProgress);
-    Ok(working.map(|(job, task)| format!("{}/{}", job.id, task.name)).collect())
+    Ok(working.map(|(job, task)| (job.id.clone(), task.name.clone())).collect())
 }
 
 pub fn wait(settings: &Settings, project: Option<&ProjectName>, patience: Duration) -> Result<()> {
     let start = Instant::now();
     loop {
         let left = remaining(settings, project)?;
-        let of = |task: &String| task.split('/').next()?.parse().ok();
-        for job in left.iter().filter_map(of) {
-            if !settings.root.job(&job).has_runner()?
-                && Docket::open(settings, &job)?.view()?.state.is_under_way()
+        for (job, _) in &left {
+            if !settings.root.job(job).has_runner()?
+                && Docket::open(settings, job)?.view()?.state.is_under_way()
             {
                 return Err(Error::attention(format!(
                     "job {job} cannot finish: its runner is gone"
@@ -81,6 +88,7 @@ pub fn wait(settings: &Settings, project: Option<&ProjectName>, patience: Durati
         if left.is_empty() {
             return Ok(());
         } else if start.elapsed() >= patience {
+            let left: Vec<_> = left.iter().map(|(job, task)| format!("{job}/{task}")).collect();
             return Err(Error::unknown(format!("still at work: {}", left.join(", "))).hint(
                 "the drain stands, and nobody was stopped; wait again, or `gang job cancel`",
             ));

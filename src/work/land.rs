@@ -39,8 +39,7 @@ impl Part<'_> {
 
     fn has_moved(&self) -> Result<bool> {
         let Staged { base, commit } = self.staged;
-        let tip = self.git.tip(&self.repo.target)?;
-        let tip = tip.map_or_else(|| self.git.tip(&self.repo.base), |tip| Ok(Some(tip)))?;
+        let tip = self.git.landing_point(self.repo)?;
         Ok(tip.is_none_or(|tip| tip != *base && tip != *commit))
     }
 

@@ -32,6 +32,7 @@ pub use self::dispatch::{Dispatch, Goal, IssueRef, dispatch, preview};
 pub use self::docket::Docket;
 pub use self::github::Pull;
 pub use self::land::Landing;
+pub use self::runner::tend;
 pub use self::seats::{SeatView, seats};
 pub use self::timeline::{Moment, Timeline};
 pub use self::views::{Diff, JobView, RepoView, TaskView, jobs};

@@ -1,6 +1,7 @@
 //! Reading a job's log, and following it.
 
 use std::io::BufRead;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -14,6 +15,7 @@ use crate::store::{At, LogReader};
 
 /// A runner that dies rings no bell.
 const POLL: Duration = Duration::from_millis(500);
+const REST_PER_LOOK: u32 = 20;
 
 #[derive(Debug, Deserialize)]
 pub struct Moment {
@@ -66,13 +68,18 @@ impl Docket {
     ) -> Result<JobView> {
         let (bell, start) = (self.dir.bells().listen()?, Instant::now());
         loop {
+            let looked = Instant::now();
             let view = self.view()?;
+            let cost = looked.elapsed();
             show()?;
             let left = patience.map_or(POLL, |patience| patience.saturating_sub(start.elapsed()));
             if view.state != JobState::Running || left.is_zero() {
                 return Ok(view);
             }
-            bell.wait(left.min(POLL))?;
+            // A large job changes often and is slow to read, and its checks have need of the machine.
+            let rest = (cost * REST_PER_LOOK).min(left).min(POLL);
+            thread::sleep(rest);
+            bell.wait(left.min(POLL) - rest)?;
         }
     }
 }

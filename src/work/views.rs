@@ -13,8 +13,8 @@ use super::project::Project;
 use crate::error::{Error, Result};
 use crate::model::id::{AgentName, JobId, ObjectId, ProjectName, RepoName, TaskName, TeamName};
 use crate::model::job::{
-    Ailment, CheckRun, Concern, Coordinator, Effort, Job, JobState, Phase, Question, Repo,
-    Scoreboard, Stage, Staged, Steer, TaskId, TaskState, Trouble, Urgency,
+    Ailment, CheckRun, Concern, Coordinator, Effort, Job, JobState, KindName, Phase, Question,
+    Repo, Scoreboard, Stage, Staged, Steer, TaskId, TaskState, Trouble, Urgency,
 };
 use crate::model::text::is_unprintable;
 use crate::model::time::Time;
@@ -61,7 +61,7 @@ pub struct TaskView {
     pub branch: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<ObjectId>,
-    pub kind: &'static str,
+    pub kind: KindName,
     pub repo: RepoName,
     pub seat: String,
     pub after: Vec<TaskName>,
@@ -105,20 +105,26 @@ pub fn jobs(
     settings: &Settings,
     project: Option<&ProjectName>,
 ) -> Result<(Vec<JobView>, Vec<Error>)> {
+    let (mut views, damaged) = read(settings, &settings.root.jobs()?)?;
+    views.retain(|view| project.is_none_or(|name| view.project == name.as_str()));
+    // A project with no file is known by its jobs, or from inside its repository.
+    if project.is_some() && views.is_empty() {
+        Project::select(settings, project)?;
+    }
+    Ok((views, damaged))
+}
+
+/// The same, of these jobs alone.
+pub(super) fn read(settings: &Settings, ids: &[JobId]) -> Result<(Vec<JobView>, Vec<Error>)> {
     let (mut views, mut damaged) = (Vec::new(), Vec::new());
-    for id in settings.root.jobs()? {
-        let dir = settings.root.job(&id);
+    for id in ids {
+        let dir = settings.root.job(id);
         let has_runner = dir.has_runner()?;
         match dir.load() {
             Ok(Some(job)) => views.push(Docket::of(settings, &job)?.describe(&job, has_runner)),
             Ok(None) => {}
             Err(error) => damaged.push(error),
         }
-    }
-    views.retain(|view| project.is_none_or(|name| view.project == name.as_str()));
-    // A project with no file is known by its jobs, or from inside its repository.
-    if project.is_some() && views.is_empty() {
-        Project::select(settings, project)?;
     }
     views.sort_by_key(|view| Reverse(view.created_at));
     Ok((views, damaged))
@@ -131,11 +137,10 @@ impl Docket {
         Ok(self.describe(&self.load()?, has_runner))
     }
 
-    fn describe(&self, job: &Job, has_runner: bool) -> JobView {
+    pub(super) fn describe(&self, job: &Job, has_runner: bool) -> JobView {
         let (mut state, mut concerns) = (job.state(), job.concerns());
         if state.is_under_way() && !has_runner {
-            let remedy = format!("`gang job resume {}`", job.id);
-            concerns.insert(0, Concern::new(Urgency::Needed, "its runner is gone".into(), remedy));
+            concerns.insert(0, job.runnerless());
             state = JobState::Attention;
         }
         if job.progress.landing {
@@ -270,7 +275,7 @@ fn note(job: &Job, id: TaskId) -> String {
         _ if run.void && task.kind.writes_code() => "left out".into(),
         _ if run.void => "superseded".into(),
         (_, Some(why), _) | (Phase::Failed(why) | Phase::Orphaned(why), ..) => why.clone(),
-        (_, _, Some(Trouble::Dialog(why))) => why.clone(),
+        (_, _, Some(Trouble::Dialog(_))) => "at a dialog".into(),
         (_, _, Some(Trouble::Stalled { .. })) => "stalled".into(),
         (_, _, Some(Trouble::Seat(outage))) => format!("its seat is {outage}"),
         (Phase::Working, ..) if task.has_mail_held() => "held by the budget".into(),

@@ -12,14 +12,14 @@ use super::git::{Change, Worktree};
 use super::playbook;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
-use crate::model::alert::Trouble;
+
 use crate::model::body::Body;
 use crate::model::event::Actor;
 use crate::model::job::engine::Report;
 use crate::model::job::wake::Condition;
-use crate::model::job::{Job, Phase, Presence, TaskId};
+use crate::model::job::{Job, Phase, Presence, TaskId, reason};
 use crate::model::time::When;
-use crate::os::process;
+
 use crate::store::{At, open_beneath};
 use crate::team::Settings;
 
@@ -91,12 +91,7 @@ impl<'a> Assignment<'a> {
             false => Err(Error::refused("the task has been given to another agent")),
         });
         let (reply, job) = reported?;
-        if let Err(error) = self.revive_runner() {
-            let remedy = format!("`gang job resume {}`", job.id);
-            let reason = format!("its runner is gone: {}; next: {remedy}", error.message);
-            self.docket.alert(&job, Trouble::Failed, reason)?;
-        }
-        Ok(reply)
+        self.docket.revive_for(&job, self.agent).map(|()| reply)
     }
 
     fn has_unread_mail(&self) -> Result<bool> {
@@ -104,19 +99,6 @@ impl<'a> Assignment<'a> {
         let run = &job.tasks[self.task].run;
         let team = team.filter(|_| run.phase == Phase::Working);
         team.map_or(Ok(false), |team| has_unread(&team, &self.agent.id, run))
-    }
-
-    /// Nobody else would notice a dead runner before the morning. The harness still has the
-    /// environment that the runner gave it, which a tool's own process may not.
-    fn revive_runner(&self) -> Result<()> {
-        if self.docket.dir.has_runner()? {
-            return Ok(());
-        }
-        let harness = self.agent.pane.as_ref().and_then(process::of_pane);
-        let env = harness.and_then(|harness| process::environment(harness.pid));
-        let settings =
-            Settings::load(env.unwrap_or_else(|| self.docket.settings.env.clone()), None)?;
-        Docket::open(&settings, &self.docket.id)?.ensure_runner()
     }
 
     /// gang may be outside the agent's sandbox, so it reads nothing outside the agent's directory.
@@ -158,7 +140,7 @@ impl<'a> Assignment<'a> {
     pub fn plan(&self, file: &Path) -> Result<&'static str> {
         let text = self.read(file)?;
         let plan = playbook::parse(file, text.trim_start_matches('\u{feff}'));
-        let plan = plan.map_err(|error| error.to_string().replace("\nhint: ", "; "));
+        let plan = plan.map_err(|error| reason(&error));
         self.report(Report::Plan(plan, self.docket.dir.keep(text.as_bytes())?))
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Task, TaskId, TaskKind};
+use super::{Job, Phase, Task, TaskId, TaskKind};
 
 /// Each candidate needs a letter.
 pub const MAX_CANDIDATES: usize = 26;
@@ -199,6 +199,13 @@ impl Job {
         let fix = self.ruling().map_or(&[][..], |(_, ruling)| &ruling.fix);
         let upheld = self.defects().into_iter().filter(move |it| fix.contains(&it.number));
         upheld.map(|defect| defect.text.to_owned())
+    }
+
+    /// Whether the winner was sent defects, and handed in the same again.
+    pub fn is_unrepaired(&self) -> bool {
+        let is_same =
+            |task: &Task| task.run.phase == Phase::Done && task.result() == task.run.judged;
+        self.upheld().next().is_some() && self.winner().is_some_and(|id| is_same(&self.tasks[id]))
     }
 
     /// Whether the field is closed.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Role, TaskId};
 use crate::error::Error;
 use crate::model::id::{ObjectId, TaskName};
+use crate::model::words;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,15 +24,27 @@ pub enum TaskKind {
     Chair { order: Vec<TaskId> },
 }
 
+words! {
+    /// A kind as people and scripts see it.
+    pub enum KindName {
+        Work = "work",
+        Review = "review",
+        Plan = "plan",
+        Candidate = "candidate",
+        Judge = "judge",
+        Chair = "chair",
+    }
+}
+
 impl TaskKind {
-    pub fn name(&self) -> &'static str {
+    pub fn name(&self) -> KindName {
         match self {
-            Self::Work => "work",
-            Self::Review { .. } => "review",
-            Self::Plan => "plan",
-            Self::Candidate => "candidate",
-            Self::Judge { .. } => "judge",
-            Self::Chair { .. } => "chair",
+            Self::Work => KindName::Work,
+            Self::Review { .. } => KindName::Review,
+            Self::Plan => KindName::Plan,
+            Self::Candidate => KindName::Candidate,
+            Self::Judge { .. } => KindName::Judge,
+            Self::Chair { .. } => KindName::Chair,
         }
     }
 

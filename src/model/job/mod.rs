@@ -23,11 +23,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::budget::Effort;
 use self::contract::Contract;
-pub use self::kind::TaskKind;
+pub use self::kind::{KindName, TaskKind};
 pub use self::repo::*;
 pub use self::scoreboard::Scoreboard;
 pub use self::seat::{Ailment, Outage, Role, Seat};
-pub use self::standing::{Concern, JobState, Urgency};
+pub use self::standing::{Concern, JobState, Urgency, reason};
 pub use self::task::*;
 use super::event::{Actor, FileRef};
 use super::id::{AgentName, HitchId, JobId, RepoName, TaskName, TeamName, Token};
@@ -141,6 +141,8 @@ pub struct Progress {
     pub serial: u32,
     /// How many runners have taken the job up.
     pub runs: u32,
+    /// The serial at which the watchdog last replaced one.
+    pub revived_at: Option<u32>,
     /// The first runner's PATH. No other value of its environment is kept: it may be a secret.
     pub path: Option<String>,
     pub variables: BTreeSet<String>,

@@ -79,7 +79,9 @@ impl Job {
         let fault = |Defect { number, of, text }| {
             let closure = self.ruling().and_then(|(_, ruling)| {
                 let closed = ruling.closed.iter().find(|(closed, _)| *closed == number);
-                let sent = ruling.fix.contains(&number).then(|| "sent to its author".to_owned());
+                let outcome = if self.is_unrepaired() { ", who changed nothing" } else { "" };
+                let sent =
+                    ruling.fix.contains(&number).then(|| format!("sent to its author{outcome}"));
                 sent.or(closed.map(|(_, why)| format!("closed: {why}")))
             });
             Fault { number, of: name(of), text: text.to_owned(), closure }

@@ -92,6 +92,15 @@ impl Job {
     /// The project's choice for such a task, or else the seat with the least stake in it: one that
     /// has had no such task, and then one whose work is not in question. A healthy seat comes first.
     pub fn seat_for(&self, kind: &TaskKind, repo: RepoId) -> &Seat {
+        self.seat_among(kind, repo, |_| true).unwrap_or(&self.policy.seat)
+    }
+
+    pub(super) fn seat_among(
+        &self,
+        kind: &TaskKind,
+        repo: RepoId,
+        is_eligible: impl Fn(&Seat) -> bool,
+    ) -> Option<&Seat> {
         let role = kind.role();
         let stake = |seat: &Seat| {
             let held = || self.tasks.iter().filter(|task| task.seat == *seat && task.repo == repo);
@@ -112,7 +121,7 @@ impl Job {
         let chosen = chosen.filter(|seat| role != Role::Reviewer || stake(seat) == (0, 0));
         let seats = chosen.into_iter().chain(&self.policy.seats);
         let rank = |seat: &&Seat| (self.ailment(seat).is_some(), chosen != Some(seat), stake(seat));
-        seats.min_by_key(rank).unwrap_or(&self.policy.seat)
+        seats.filter(|seat| is_eligible(seat)).min_by_key(rank)
     }
 }
 

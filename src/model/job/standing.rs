@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{
-    Ending, Job, MAX_RETURNS, Need, Phase, Repo, Stage, Task, TaskId, TaskKind, TaskState, Trouble,
+    Dialog, Ending, Job, MAX_RETURNS, Need, Phase, Repo, Stage, Task, TaskId, TaskKind, TaskState,
+    Trouble,
 };
 use crate::error::{Error, Result};
 use crate::model::id::TaskName;
@@ -50,8 +51,7 @@ pub struct Concern {
 
 impl std::fmt::Display for Concern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.task.iter().try_for_each(|task| write!(f, "{task} "))?;
-        write!(f, "{}\n  next: {}", self.text.trim_end(), self.remedy)
+        write!(f, "{}\n  next: {}", self.sentence(), self.remedy)
     }
 }
 
@@ -59,6 +59,21 @@ impl Concern {
     pub fn new(urgency: Urgency, text: String, remedy: String) -> Self {
         Self { urgency, task: None, text, remedy }
     }
+
+    pub fn sentence(&self) -> String {
+        let subject = self.task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
+        subject + self.text.trim_end()
+    }
+
+    pub fn line(&self) -> String {
+        format!("{}; next: {}", self.sentence(), self.remedy)
+    }
+}
+
+/// An error and its hint, to stand within a sentence.
+pub fn reason(error: &Error) -> String {
+    let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+    format!("{}{hint}", error.message)
 }
 
 impl Job {
@@ -155,6 +170,11 @@ impl Job {
         self.problems().into_iter().chain(standing).collect()
     }
 
+    pub fn runnerless(&self) -> Concern {
+        let remedy = format!("`gang job resume {}`", self.id);
+        Concern::new(Urgency::Needed, "its runner is gone".into(), remedy)
+    }
+
     /// What holds the job back, given that nothing is running.
     fn pause(&self) -> Option<Concern> {
         let resume = format!("`gang job resume {}`", self.id);
@@ -218,7 +238,11 @@ impl Job {
                 (Failure, format!("failed: {why}"), resume())
             }
             (Phase::Orphaned(why), ..) => (Needed, format!("lost its agent: {why}"), resume()),
-            (_, _, Some(Trouble::Dialog(_))) => (Needed, "is held up at a dialog".into(), attach()),
+            (_, _, Some(Trouble::Dialog(Dialog::AtStart))) => (
+ Needed, "is held up at a dialog as it starts".into(),
+ format!("answer it in {}, and if it asks about hooks, trust gang's", attach()),
+ ),
+ (_, _, Some(Trouble::Dialog(Dialog::AtWork))) => (Needed, "is held up at a dialog".into(), attach()),
             (_, _, Some(Trouble::Seat(outage))) => (
                 Needed,
                 format!("has stopped: its seat {} is {outage}", task.seat),

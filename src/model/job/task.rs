@@ -77,6 +77,8 @@ pub struct Run {
     pub answer: Option<FileRef>,
     pub ballot: Option<Ballot>,
     pub won: bool,
+    /// Its [`Task::result`] as the judges saw it.
+    pub judged: Option<String>,
 
     /// It has ended, and its worker may finish its turn before the transcript is kept.
     pub winding_down: bool,
@@ -176,8 +178,16 @@ pub struct Conversation {
 #[serde(rename_all = "snake_case")]
 pub enum Trouble {
     Stalled { since: Time },
-    Dialog(String),
+    Dialog(Dialog),
     Seat(Outage),
+}
+
+words! {
+    /// When a harness stopped at something that only a person can answer.
+    pub enum Dialog {
+        AtStart = "at_start",
+        AtWork = "at_work",
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -240,6 +250,12 @@ impl Task {
     /// Whether its commit or its answer is.
     pub fn is_author(&self) -> bool {
         (self.kind == TaskKind::Work || self.run.won) && !self.run.void
+    }
+
+    /// Names the answer or the commit that was last accepted from it.
+    pub(super) fn result(&self) -> Option<String> {
+        let answer = self.run.answer.as_ref().map(|answer| answer.sha256.clone());
+        answer.or_else(|| Some(self.run.accepted.as_ref()?.commit.to_string()))
     }
 
     /// A candidate that has not won.

@@ -53,7 +53,7 @@ impl Draft {
         docket.dir.create()?;
         let intent = docket.dir.keep(intent.as_bytes())?;
         files.iter().try_for_each(|bytes| docket.dir.keep(bytes).map(drop))?;
-        docket.advance(job, Some(caller.actor()), |engine| {
+        docket.advance(&job, Some(caller.actor()), |engine| {
             let charter = &engine.job.charter;
             let profile = charter.contract.as_ref().map(|contract| contract.profile);
             engine.log_command(Entry::new(EntryKind::Dispatched).text(&charter.title).file(intent));

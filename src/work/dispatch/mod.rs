@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::model::body::Body;
 use crate::model::id::{JobId, ProjectName, RepoName, TaskName, Token};
 use crate::model::job::{
-    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Task, intent,
+    Charter, Coordinator, Issue, Job, Policy, Progress, Repo, Seat, Task, intent, reason,
 };
 use crate::model::text::sha256;
 use crate::team::{self, Caller, Settings};
@@ -61,7 +61,7 @@ struct Faults(IndexSet<String>);
 
 impl Faults {
     fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.insert(error.to_string().replace("\nhint: ", "; "))).ok()
+        result.map_err(|error| self.0.insert(reason(&error))).ok()
     }
 
     fn refuse(self) -> Result<()> {

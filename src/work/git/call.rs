@@ -1,16 +1,18 @@
 //! One run of Git, with all that an agent could have written switched off.
 
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Output};
+use std::time::Duration;
+
 use super::{Git, object, text};
 use crate::error::{Context, Error, Result};
 use crate::model::id::ObjectId;
 use crate::model::text::excerpt;
 use crate::model::time::Time;
 use crate::os::child;
-use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, Output};
-use std::time::Duration;
+use crate::team::CHECK;
 
 /// A clone or a checkout may rightly take long, but not for ever.
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -60,6 +62,13 @@ impl<'a> Call<'a> {
     /// Has it use another index than the checkout's own.
     pub(super) fn index(mut self, file: &Path) -> Self {
         self.command.env("GIT_INDEX_FILE", file);
+        self
+    }
+
+    /// Has the next runner end it, should it outlive this one. It would otherwise go on writing in
+    /// `worktree` while that is made again and checked.
+    pub(super) fn disposable(mut self, worktree: &Path) -> Self {
+        self.command.env(CHECK, worktree);
         self
     }
 

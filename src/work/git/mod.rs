@@ -15,6 +15,7 @@ pub use self::merge::Merge;
 pub use self::worktree::Worktree;
 use crate::error::{Context, Error, Result};
 use crate::model::id::ObjectId;
+use crate::model::job::Repo;
 
 #[derive(Clone)]
 pub struct Git {
@@ -96,6 +97,11 @@ impl Git {
     /// `None` if there is no such branch.
     pub fn tip(&self, branch: &str) -> Result<Option<ObjectId>> {
         self.resolve(&head_ref(branch))
+    }
+
+    /// What a job's work would land on: its target or, until landing makes that, its base.
+    pub fn landing_point(&self, repo: &Repo) -> Result<Option<ObjectId>> {
+        self.tip(&repo.target)?.map_or_else(|| self.tip(&repo.base), |tip| Ok(Some(tip)))
     }
 
     pub fn tree(&self, commit: &ObjectId) -> Result<ObjectId> {

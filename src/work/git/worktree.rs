@@ -33,6 +33,16 @@ impl Git {
         let _lock = root.lock_jobs()?;
         self.call("worktree remove --force").arg(dir).run()
     }
+
+    /// Clears a place that holds nobody's work, however much of a worktree is there.
+    pub fn discard_worktree(&self, root: &Root, dir: &Path) -> Result<()> {
+        fs::remove_dir_all(dir).found("remove", dir)?;
+        let _lock = root.lock_jobs()?;
+        if !self.has_worktree(dir)? {
+            return Ok(());
+        }
+        self.call("worktree remove --force --force").arg(dir).disposable(dir).run()
+    }
 }
 
 impl<'a> Worktree<'a> {
@@ -49,17 +59,14 @@ impl<'a> Worktree<'a> {
         branch: Option<&str>,
         commit: &ObjectId,
     ) -> Result<Self> {
+        repo.discard_worktree(root, dir)?;
         let lock = root.lock_jobs()?;
-        fs::remove_dir_all(dir).found("remove", dir)?;
-        if repo.has_worktree(dir)? {
-            repo.call("worktree remove --force --force").arg(dir).run()?;
-        }
         let add = repo.call("worktree add --quiet --force --no-checkout");
         let add = match branch {
             Some(branch) => add.args(["-B", branch]),
             None => add.arg("--detach"),
         };
-        add.arg(dir).arg(commit.as_str()).run()?;
+        add.arg(dir).arg(commit.as_str()).disposable(dir).run()?;
         drop(lock);
         let git_dir = Git::at(dir).call("rev-parse --absolute-git-dir").text()?;
         let worktree = Self::open(job, dir, git_dir.as_ref());
@@ -67,7 +74,7 @@ impl<'a> Worktree<'a> {
     }
 
     pub fn reset(&self, commit: &ObjectId) -> Result<()> {
-        self.git.call("reset --quiet --hard").arg(commit.as_str()).run()
+        self.git.call("reset --quiet --hard").arg(commit.as_str()).disposable(&self.git.dir).run()
     }
 
     /// Keeps whatever is committed or changed here, or else fails.
@@ -197,6 +204,18 @@ impl<'a> Worktree<'a> {
             self.git.call("merge --quit").run()?;
         }
         Ok(commit)
+    }
+
+    /// Replaces the branch's commits since `start` with one.
+    pub fn squash(
+        &self,
+        branch: &str,
+        head: &ObjectId,
+        start: &ObjectId,
+        message: &str,
+    ) -> Result<ObjectId> {
+        let commit = self.git.commit(&self.git.tree(head)?, &[start], message, None)?;
+        self.git.move_branch(branch, Some(head), Some(&commit), "gang: squash").map(|()| commit)
     }
 
     /// Whether any commit after `start` holds one of these paths.

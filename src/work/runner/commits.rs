@@ -40,12 +40,16 @@ impl Errand<'_> {
         let is_draft = |commit: &ObjectId, message: &str| {
             message.ends_with(&trailer) && accepted.is_none_or(|it| it.commit != *commit)
         };
-        let commit = worktree.commit(&branch, &tree, &self.message(id), is_draft)?;
+        let mut commit = worktree.commit(&branch, &tree, &self.message(id), is_draft)?;
         if !worktree.git.contains(&commit, start)? {
             return Ok(Err(format!("the branch no longer holds the commit {start}")));
         } else if worktree.has_committed(start, private)? {
             let private = private.join(", ");
             return Ok(Err(format!("one of your commits holds a private file ({private})")));
+        }
+        // A judge's worktree has every branch, and a harness names itself in commits of its own.
+        if task.is_contender() && commit != *start {
+            commit = worktree.squash(&branch, &commit, start, &self.message(id))?;
         }
         let changed = worktree.git.changed_between(given, &tree)?;
         let guarded = self.docket.guarded(self.job, id)?;
@@ -71,7 +75,8 @@ impl Errand<'_> {
 
     fn message(&self, id: TaskId) -> String {
         let (job, task) = (self.job, &self.job.tasks[id]);
-        let summary = task.run.summary.as_deref().unwrap_or_default().trim();
+        let summary = task.run.summary.as_deref().filter(|_| !task.is_contender());
+        let summary = summary.unwrap_or_default().trim();
         let texts = [summary, &task.brief, &job.charter.title];
         let subject =
             excerpt(texts.iter().find_map(|text| text.lines().next()).unwrap_or("Work"), 72);

@@ -14,6 +14,7 @@ use crate::model::job::engine::Seen;
 use crate::model::job::{Coordinator, Presence, Seat, TaskId, TaskKind};
 use crate::model::machine::Notice;
 use crate::model::mail::{Office, Receipt};
+use crate::model::text::excerpt;
 use crate::store::At;
 use crate::team::{Hitch, Hitched, Team};
 use crate::work::agents::{Look, refresh, seen};
@@ -106,14 +107,16 @@ impl Errand<'_> {
             TaskKind::Candidate => blind::CANDIDATE.into(),
             _ => format!("job-{}", task.kind.role()),
         };
+        let name = self.job.agent_name(id);
         let hitch = Hitch {
             collar: Some(collar),
             model,
             effort,
             role: Some(role.parse().map_err(Error::failed)?),
+            title: Some(format!("{name}: {}", excerpt(&self.job.charter.title, 40))),
             task: Some(Body::lossy(opener)),
             resume: resume.map(str::to_owned),
-            ..Hitch::new(self.job.agent_name(id), self.docket.worktree_path(self.job, id))
+            ..Hitch::new(name, self.docket.worktree_path(self.job, id))
         };
         Team::hitch(&self.docket.settings, hitch)
     }
@@ -195,8 +198,8 @@ impl Errand<'_> {
         let task = &self.job.tasks[id];
         let git = Git::at(&self.job.repos[task.repo].path);
         let dir = self.docket.worktree_path(self.job, id);
-        if task.kind.is_scratch() && git.has_worktree(&dir)? {
-            git.remove_worktree(&self.docket.settings.root, &dir)?;
+        if task.kind.is_scratch() {
+            git.discard_worktree(&self.docket.settings.root, &dir)?;
         }
         finding(move |engine| engine.released(id))
     }

@@ -4,6 +4,7 @@
 
 mod commits;
 mod hands;
+mod revival;
 mod stages;
 mod trees;
 mod trials;
@@ -19,10 +20,11 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 use indexmap::IndexSet;
 
+pub use self::revival::tend;
 use super::Docket;
 use super::agents::Look;
 use crate::error::{Error, Result};
-use crate::model::alert::Trouble;
+
 use crate::model::id::AgentName;
 use crate::model::job::Job;
 use crate::model::job::engine::{Engine, Lane, RepoStep, Step, TaskStep};
@@ -143,16 +145,13 @@ impl Docket {
             let entry = Entry::new(EntryKind::StepFailed).text(format_args!("runner: {error}"));
             let job = self.load()?;
             self.dir.log(&job).append(&[entry])?;
-            let reason = format!(
-                "its runner stopped: {}; next: `gang job resume {}`",
-                error.message, job.id
-            );
-            self.alert(&job, Trouble::Failed, reason).and(Err(error))
+            self.alert_runnerless(&job, &error).and(Err(error))
         })
     }
 
     fn drive(&self, mut show: impl FnMut() -> Result<()>) -> Result<()> {
         let (lock, bell) = (self.dir.lock_runner()?, self.dir.bells().listen()?);
+        self.team()?.map_or(Ok(()), |team| team.take_charge(&self.id))?;
         let ((), job) = self.update(None, |engine| {
             let names = self.settings.env.keys().map(|name| name.to_string_lossy().into_owned());
             engine
@@ -165,11 +164,17 @@ impl Docket {
         let (sender, receiver) = mpsc::channel::<(Step, Result<Finding>)>();
         thread::scope(|scope| {
             let mut flights = HashMap::<Lane, Flight>::new();
+            let mut last: Option<(Vec<u8>, Arc<Job>)> = None;
             loop {
                 let guard = self.dir.lock()?;
                 let landed: Vec<_> = receiver.try_iter().collect();
                 let any_landed = !landed.is_empty();
-                let ((), job) = self.advance(self.load()?, None, |engine| {
+                // Few of the changes are anyone else's, and a large record is slow to parse.
+                let stored = match last.take() {
+                    Some((bytes, job)) if bytes == self.dir.bytes()? => job,
+                    _ => Arc::new(self.load()?),
+                };
+                let ((), job) = self.advance(&stored, None, |engine| {
                     for (step, outcome) in landed {
                         let flight = flights.remove(&step.lane());
                         // It may have come to be wanted again since it gave up.
@@ -181,17 +186,19 @@ impl Docket {
                 })?;
                 let now = Utc::now();
                 if flights.is_empty() && job.is_at_rest(now) {
+                    self.discharge()?;
                     // Whoever changes the job next must find that it has no runner.
                     drop((lock, guard));
                     return self.dir.bells().ring().and_then(|_| show());
                 }
+                let job = Arc::new(job);
+                last = Some((self.dir.bytes()?, Arc::clone(&job)));
                 drop(guard);
                 if any_landed {
                     crash::point("job-recorded");
                 }
 
                 flights.values().filter(|it| !job.wants(it.step, now)).for_each(Flight::abandon);
-                let job = Arc::new(job);
                 for step in job.steps(now) {
                     flights.entry(step.lane()).or_insert_with(|| {
                         let flight = Flight { step, abandoned: Arc::default() };

@@ -11,8 +11,7 @@ impl Errand<'_> {
     pub fn stage(&self, id: RepoId) -> Result<Finding> {
         let (job, repo) = (self.job, &self.job.repos[id]);
         let git = Git::at(&repo.path);
-        let base =
-            git.tip(&repo.target)?.map_or_else(|| git.tip(&repo.base), |tip| Ok(Some(tip)))?;
+        let base = git.landing_point(repo)?;
         let base =
             base.ok_or_else(|| Error::failed(format!("the branch {} is gone", repo.base)))?;
         let combined = match git.contains(&base, &repo.origin)? {

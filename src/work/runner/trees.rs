@@ -148,7 +148,7 @@ impl<'a> Errand<'a> {
         let made = self.set_up(repo, &worktree).and_then(|()| worktree.adopt(&job.branch(id)));
         if let Err(error) = made.and_then(|()| copy_files(repo, &dir)) {
             return Git::at(&repo.path)
-                .remove_worktree(&self.docket.settings.root, &dir)
+                .discard_worktree(&self.docket.settings.root, &dir)
                 .and(Err(error));
         }
         worktree.note_litter(|_| true)?;

@@ -70,7 +70,7 @@ impl Errand<'_> {
     fn borrow<T>(&self, id: RepoId, dir: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let outcome = work();
         // One that stays is replaced by the next check, and reported by `job clean`.
-        Git::at(&self.job.repos[id].path).remove_worktree(&self.docket.settings.root, dir).ok();
+        Git::at(&self.job.repos[id].path).discard_worktree(&self.docket.settings.root, dir).ok();
         outcome
     }
 }

@@ -122,6 +122,38 @@ fn nothing_that_a_judge_or_a_chair_is_given_names_an_author() {
 }
 
 #[test]
+fn another_seat_takes_over_from_a_judge_and_no_commit_names_an_author() {
+    let world = council(
+        "candidate-*) echo $word > fruit; git add fruit
+             git -c user.name=$seat -c user.email=$seat commit -qm \"By $seat\"
+             touch more; gang task done --summary \"By $seat\";;
+         judge-1) mkdir ~/once && exec gang task fail 'Too hard'; git log --all > ~/history
+             gang task vote --rank $(rank pear apple);;
+         judge-2) gang task vote --rank $(rank pear apple);;",
+    );
+    let job = world.start("council", ["Pick a fruit", "--seats", "sim:red,sim:green"]);
+    job.land();
+    assert_eq!(job.entries("task_moved")[0]["text"], "to sim:green, because sim:red gave up");
+    let history = world.read("home/history");
+    assert_eq!(history.matches("Pick a fruit").count(), 2, "{history}");
+    assert!(!history.contains("red") && !history.contains("green"), "{history}");
+    assert_eq!(world.git("work", "ls-files"), "README\nfruit\nmore");
+}
+
+#[test]
+fn a_winner_that_ignores_its_defects_is_shown_up() {
+    let world = council(
+        "judge-*) gang task vote --rank $(rank pear apple) --defect Soft;;
+         chair) gang task vote --rank $(rank pear) --fix 1 --close '2: The same';;
+         review-*) gang task show > ~/review; gang task done;;",
+    );
+    let job = world.start("council", ["Pick", "--seats", "sim:red,sim:green", "--chair"]);
+    let printed = job.to("watch").run().ok().stdout;
+    assert!(printed.contains("Soft (sent to its author, who changed nothing)"), "{printed}");
+    assert!(world.read("home/review").contains("Its author then changed nothing."));
+}
+
+#[test]
 fn a_candidate_is_shown_no_rivals_work() {
     let world = council(
         "candidate-2) for command in log \"job show $job\" \"job log $job\" \"capture candidate-1-$job\"
@@ -152,7 +184,11 @@ fn a_chair_overrules_with_a_reason_and_another_seat_verifies() {
         assert!(refusal.contains(fault), "{refusal}");
     }
     assert_eq!(world.read("work/fruit"), "pear\npear\n");
-    assert!(world.read("home/review").contains("told to put right:\n- Only one\n\n"));
+    let review = world.read("home/review");
+    assert!(
+        review.contains("told to put right:\n- Only one\n\n")
+            && !review.contains("changed nothing")
+    );
     let (chair, verifier) = (job.seats_of("chair"), job.seats_of("review"));
     assert!(verifier.len() == 1 && verifier != chair && verifier != ["sim:green"], "{verifier:?}");
     assert!(job.to("show").run().ok().stdout.contains("Too green (closed: It ripens)"));

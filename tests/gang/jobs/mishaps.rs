@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{adds, world};
 use crate::support::Harness::Sim;
+use crate::support::is_running;
 
 #[test]
 fn a_check_runs_on_the_commit_and_leaves_the_worktree_to_its_worker() {
@@ -62,7 +63,7 @@ fn work_is_not_accepted_past_an_answer_or_a_constraint() {
 }
 
 #[test]
-fn a_report_revives_a_dead_runner_and_later_runners_keep_the_first_path() {
+fn the_watchdog_and_a_report_revive_a_dead_runner_with_its_environment() {
     let world = world();
     fs::create_dir(world.path("venv")).unwrap();
     std::os::unix::fs::symlink("/bin/true", world.path("venv/lint")).unwrap();
@@ -73,7 +74,10 @@ fn a_report_revives_a_dead_runner_and_later_runners_keep_the_first_path() {
     let job = super::Job { world: &world, id };
     job.worker("work");
     world.kill_panes("#{?@gang_hitch,,#{pane_pid}}");
-    world.until("the runner's end", || (!job.has_runner()).then_some(()));
+    world.until("a second runner", || (job.entries("runner_started").len() == 2).then_some(()));
+    // One that dies again at the same place is for the operator.
+    world.kill_panes("#{?@gang_hitch,,#{pane_pid}}");
+    assert!(world.logged("alert", 1)[0]["reason"].as_str().unwrap().contains("runner is gone"));
     assert!(world.gang(["drain", "--wait"]).run().exits(4).stderr.contains("runner is gone"));
     world.gang(["drain", "--clear"]).run().ok();
 
@@ -82,11 +86,32 @@ fn a_report_revives_a_dead_runner_and_later_runners_keep_the_first_path() {
     job.finish("work", "touch new");
     job.reaches("work", "done");
     job.ready();
-    assert!(!job.entries("runner_started")[1].to_string().contains("API_KEY"));
+    assert!(!json!(job.entries("runner_started")).to_string().contains("API_KEY"));
     job.to("evidence").args([world.path("at-rest")]).run().ok();
     job.to("validate").run().ok();
-    assert!(job.entries("runner_started")[2]["text"].as_str().unwrap().contains("API_KEY"));
+    assert!(job.entries("runner_started")[3]["text"].as_str().unwrap().contains("API_KEY"));
     assert!(!world.read(format!("state/jobs/{}/job.json", job.id)).contains("hush"));
+}
+
+#[test]
+fn a_runner_that_dies_with_no_agent_left_raises_an_alert_and_its_git_is_ended() {
+    let world = world();
+    // A filter holds up the first checkout, as a large repository would.
+    world.commit("work", ".gitattributes", "README filter=slow\n");
+    let filter = world.write("slow", "mkdir ~/once && echo $$ > ~/pid && exec sleep 300; cat");
+    let config = ["config", "filter.slow.smudge", &format!("sh {}", filter.display())];
+    world.command("git").args(config).run().ok();
+    let job = world.dispatch([&*adds("new")]);
+    let pid = || fs::read_to_string(world.path("home/pid")).ok()?.trim().parse().ok();
+    let pid = world.until("the checkout", pid);
+    world.kill_panes("#{pane_pid}");
+
+    let alert = &world.logged("alert", 1)[0];
+    assert!(alert["reason"].as_str().unwrap().contains("runner is gone: no agent"), "{alert}");
+    assert!(is_running(pid));
+    job.to("resume").run().ok();
+    job.land();
+    assert!(!is_running(pid));
 }
 
 #[test]

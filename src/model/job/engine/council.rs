@@ -68,7 +68,9 @@ impl Engine<'_> {
     }
 
     fn crown(&mut self, id: TaskId) {
-        self.run(id).won = true;
+        let judged = self.job.tasks[id].result();
+        let run = self.run(id);
+        (run.won, run.judged) = (true, judged);
         self.log(self.about(id, EntryKind::Won).text(&self.job.tasks[id].seat));
         let defects: String = self.job.upheld().map(|defect| format!("\n- {defect}")).collect();
         if !defects.is_empty() {

@@ -111,7 +111,9 @@ impl Engine<'_> {
             Report::Block(text) => self.ask(id, Need::Obstacle, text)?,
             Report::Fail(text) => {
                 self.log_command(self.about(id, EntryKind::Reported).text("fail").claim(&text));
-                self.fail(id, format!("its worker gave up: {text}"));
+                if !self.relieve(id, "gave up") {
+                    self.fail(id, format!("its worker gave up: {text}"));
+                }
             }
             Report::Wait { condition, deadline } => self.wait(id, condition, deadline)?,
         }

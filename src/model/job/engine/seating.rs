@@ -47,9 +47,9 @@ impl Engine<'_> {
                     matches!(task.run.trouble, Some(Trouble::Seat(_)))
                         && task.seat.to_string() == seat
                 };
-                Vec::from_iter(self.job.tasks_that(is_stopped))
-                    .into_iter()
-                    .for_each(|id| self.dismiss(id));
+                for id in Vec::from_iter(self.job.tasks_that(is_stopped)) {
+                    self.dismiss(id);
+                }
             }
         }
         for id in self.ids() {
@@ -70,13 +70,27 @@ impl Engine<'_> {
         if self.job.ailment(&seat).is_some() || self.job.policy.seats.is_empty() {
             return false;
         }
-        let text = format!("to {seat}, because {} is {outage}", task.seat);
+        self.transfer(id, seat, &format!("is {outage}"));
+        true
+    }
+
+    /// Gives a judge's or a chair's task to a healthy seat that has not had it, if there is one.
+    /// Nothing is lost with its agent, and the whole council waits for it.
+    pub(super) fn relieve(&mut self, id: TaskId, why: &str) -> bool {
+        let (job, task) = (&*self.job, &self.job.tasks[id]);
+        let is_fresh =
+            |seat: &Seat| job.ailment(seat).is_none() && task.stints().all(|(had, _)| had != seat);
+        let seat = task.kind.order().and_then(|_| job.seat_among(&task.kind, task.repo, is_fresh));
+        seat.cloned().map(|seat| self.transfer(id, seat, why)).is_some()
+    }
+
+    fn transfer(&mut self, id: TaskId, seat: Seat, why: &str) {
+        let text = format!("to {seat}, because {} {why}", self.job.tasks[id].seat);
         self.log(self.about(id, EntryKind::TaskMoved).text(text));
         self.dismiss(id);
         let task = &mut self.job.tasks[id];
         let stint = (mem::replace(&mut task.seat, seat), mem::take(&mut task.run.effort));
         task.run.former.push(stint);
         task.run.conversation = None;
-        true
     }
 }

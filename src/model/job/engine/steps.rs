@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::job::entry::{Entry, EntryKind};
-use crate::model::job::{Job, Phase, RepoId, Stage, TaskId};
+use crate::model::job::{Job, Phase, RepoId, Stage, TaskId, reason};
 use crate::model::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,17 +165,17 @@ impl Engine<'_> {
         if !self.job.wants(step, self.now) {
             return;
         }
-        let reason = match outcome {
+        let why = match outcome {
             Ok(take_in) => return take_in(self),
-            Err(error) => error.to_string().replace("\nhint: ", "; "),
+            Err(error) => reason(&error),
         };
         let entry = match step.lane() {
             Lane::Task(id) => {
-                self.run(id).fault = Some(reason.clone());
+                self.run(id).fault = Some(why.clone());
                 self.about(id, EntryKind::StepFailed)
             }
             Lane::Repo(id) => {
-                self.job.repos[id].staging.fault = Some(reason.clone());
+                self.job.repos[id].staging.fault = Some(why.clone());
                 self.about_repo(id, EntryKind::StepFailed)
             }
             Lane::Coordinator => {
@@ -183,11 +183,20 @@ impl Engine<'_> {
                 Entry::new(EntryKind::StepFailed)
             }
         };
-        self.log(entry.text(reason));
+        self.log(entry.text(why));
     }
 
     pub fn notified(&mut self) {
         self.job.progress.notices.remove(0);
+    }
+
+    /// Refuses to replace, unasked, a runner that may die at the same step for ever.
+    pub fn revive(&mut self) -> Result<()> {
+        let progress = &mut self.job.progress;
+        match progress.revived_at.replace(progress.serial) == Some(progress.serial) {
+            true => Err(Error::failed("it was restarted, and died before the job had moved on")),
+            false => Ok(()),
+        }
     }
 
     /// A later runner has the environment of whoever started it, so the log says what that lacks.

@@ -8,7 +8,7 @@ use crate::model::event::FileRef;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::job::entry::EntryKind;
 use crate::model::job::{
-    Ailment, Conversation, Letter, Phase, Presence, Run, TaskId, TaskState, Trouble, Worker,
+    Ailment, Conversation, Dialog, Letter, Phase, Presence, Run, TaskId, TaskState, Trouble, Worker,
 };
 use crate::model::mail::Receipt;
 use crate::model::time::Time;
@@ -23,8 +23,7 @@ pub struct Seen {
     pub conversation: Option<Conversation>,
     /// The last sign of progress.
     pub active_at: Time,
-    /// What it is stopped at that only a person can answer.
-    pub dialog: Option<String>,
+    pub dialog: Option<Dialog>,
     /// What its last turn found wrong with its seat.
     pub ailment: Option<Ailment>,
 }
@@ -114,6 +113,9 @@ impl Engine<'_> {
     fn lose(&mut self, id: TaskId, why: String) {
         if self.run(id).phase == Phase::Working {
             self.log(self.about(id, EntryKind::WorkerLost).text(&why));
+            if self.relieve(id, "lost its agent") {
+                return;
+            }
             // New work that never reached it is reason enough to start another, unasked.
             let unsent = self.run(id).letters.iter().any(|letter| !letter.posted);
             self.enter(id, if unsent { Phase::Pending } else { Phase::Orphaned(why) });
@@ -130,7 +132,7 @@ impl Engine<'_> {
         let quiet = (self.now - since).to_std().unwrap_or_default();
         let is_late = quiet > self.job.policy.stall_after && !self.job.tasks[id].has_mail_held();
         let stalled = is_late.then_some(Trouble::Stalled { since });
-        let trouble = seen.dialog.clone().map(Trouble::Dialog).or(stalled);
+        let trouble = seen.dialog.map(Trouble::Dialog).or(stalled);
         if matches!(trouble, Some(Trouble::Stalled { .. })) && self.run(id).trouble != trouble {
             self.log(self.about(id, EntryKind::WorkerStalled));
         }
