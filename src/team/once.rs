@@ -21,7 +21,8 @@ impl Team<'_> {
         to: &AgentName,
         body: Body,
     ) -> Result<()> {
-        let digest = sha256(format!("{from} {to} {}", body.as_str()));
+        // The ID already belongs to one host or mailbox, and a sender may be renamed between tries.
+        let digest = sha256(format!("{to} {}", body.as_str()));
         let _lock = ledger.lock()?.ok_or_else(|| Error::refused("the sender has been removed"))?;
         if self.find_receipt(id)?.is_none() {
             let to = self.agent(to)?;

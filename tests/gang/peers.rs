@@ -162,6 +162,11 @@ fn a_lost_reply_is_retried_and_gets_the_first_receipt() {
     let reused = pair.send("other text").args(["--retry", &sent.id]).run();
     assert!(reused.exits(3).stderr.contains("different message"));
 
+    let id = sent.id.strip_prefix("b:");
+    let renamed = json!({"host": "a", "team": "gangline", "id": id, "from": "renamed",
+                         "to": "w", "body": "only once"});
+    assert_eq!(pair.raw(renamed).ok().json()["outcome"], "delivered");
+
     let racing = [(); 4].map(|()| pair.send("racing").args(["--retry", ID]).spawn());
     racing.into_iter().for_each(|racer| drop(racer.wait().ok()));
     pair.b.idle("w");
