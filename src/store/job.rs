@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Enough for a runner that is being killed to be gone.
 const RUNNER_PATIENCE: Duration = Duration::from_secs(5);
 
-/// An empty file beside the record of a job that has ended.
+/// An empty file beside the record of a job that has ended, and has no step left to take.
 const ENDED: &str = "ended";
 
 /// The files of a worktree that gang's own commands left there, each with its size and time.
@@ -117,7 +117,8 @@ impl JobDir {
 
     pub fn save(&self, job: &Job) -> Result<()> {
         file::save(&self.path.join("job.json"), job, Survive::PowerLoss)?;
-        job.progress.ending.map_or(Ok(()), |_| touch(&self.path.join(ENDED)))
+        let is_over = job.progress.ending.is_some() && job.is_at_rest(chrono::Utc::now());
+        if is_over { touch(&self.path.join(ENDED)) } else { Ok(()) }
     }
 
     /// The record as it is stored, for telling cheaply whether it has changed.

@@ -13,13 +13,21 @@ use crate::team::{AGENT_DIR, Settings};
 
 const EXHIBITS: &str = "_candidates";
 /// A worker's role under another name, by which a candidate is known.
-pub(super) const CANDIDATE: &str = "job-candidate";
+const CANDIDATE: &str = "job-candidate";
 
 /// The most that a view of other agents or jobs can give away.
 #[derive(Clone, Copy)]
 pub enum Shows {
     Seats,
     Work,
+}
+
+/// The role that the agent of such a task is hitched with.
+pub(super) fn role(kind: &TaskKind) -> String {
+    match kind {
+        TaskKind::Candidate => CANDIDATE.into(),
+        _ => format!("job-{}", kind.role()),
+    }
 }
 
 pub fn refuse_blind(agent: &Agent, shows: Shows) -> Result<()> {

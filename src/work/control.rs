@@ -181,7 +181,7 @@ pub fn recover(settings: &Settings) -> Result<Vec<(JobId, Result<()>)>> {
         }
         docket.ensure_runner().map(|()| true)
     };
-    let outcomes = settings.root.jobs()?.into_iter().map(|id| (recover(&id), id));
+    let outcomes = settings.root.open_jobs()?.into_iter().map(|id| (recover(&id), id));
     let taken_up = outcomes.filter(|(outcome, _)| !matches!(outcome, Ok(false)));
     Ok(taken_up.map(|(outcome, id)| (id, outcome.map(drop))).collect())
 }

@@ -11,7 +11,7 @@ use crate::error::{Context, Error, Kind, Result};
 use crate::model::id::ProjectName;
 use crate::model::job::contract::{Contract, Profile};
 use crate::model::job::plan::{Plan, Sketch};
-use crate::model::job::{Job, Repo, Task};
+use crate::model::job::{Job, Repo, Task, intent};
 use crate::store::{At, private, read_text};
 use crate::team::Settings;
 
@@ -75,19 +75,25 @@ impl Docket {
             return Err(Error::refused(format!("nobody has approved the job's check `{check}`"))
                 .hint("write a plan file with the checks that you want"));
         }
-        let contract = job.charter.contract.clone().map(|mut contract| {
-            let Contract { outcome, deliverables, acceptance, constraints, checks, .. } =
-                &mut contract;
-            let texts = [deliverables, acceptance, constraints, checks].into_iter().flatten();
-            texts.chain([outcome]).for_each(|text| *text = self.portable(&job.repos[0], text));
-            contract
-        });
+        // A dispatch has no contract, and its tasks' briefs may say nothing without its intent.
+        let mut contract = match job.charter.contract.clone() {
+            Some(contract) => contract,
+            None => Contract {
+                outcome: intent::objective(&self.intent(&job)?).to_owned(),
+                profile: Profile::Planned,
+                review: job.policy.review,
+                ..Contract::default()
+            },
+        };
+        let Contract { outcome, deliverables, acceptance, constraints, checks, .. } = &mut contract;
+        let texts = [deliverables, acceptance, constraints, checks].into_iter().flatten();
+        texts.chain([outcome]).for_each(|text| *text = self.portable(&job.repos[0], text));
         // Any other goal makes its own tasks.
-        let is_planned = contract.as_ref().is_none_or(|it| it.profile == Profile::Planned);
+        let is_planned = contract.profile == Profile::Planned;
         let work = job.tasks.iter().filter(|task| is_planned && task.contributes());
         let tasks = work.map(|task| (task.name.to_string(), self.sketch(&job, task))).collect();
         let plan = Some(Plan { tasks }).filter(|plan| !plan.tasks.is_empty());
-        let text = serde_json::to_string_pretty(&Document { contract, plan });
+        let text = serde_json::to_string_pretty(&Document { contract: Some(contract), plan });
 
         let dir = shelf(&self.settings);
         let path = dir.join(format!("{name}.cue"));

@@ -19,8 +19,7 @@ use crate::team::{self, Settings, Team};
 #[derive(Debug, Default, Serialize)]
 pub struct SeatView {
     pub seat: String,
-    /// `ready` means that nothing is known against it.
-    pub health: &'static str,
+    pub health: Health,
     pub retry_at: Option<Time>,
     /// The parts that the present project gives it.
     pub roles: Vec<Role>,
@@ -29,6 +28,17 @@ pub struct SeatView {
     pub wins: usize,
     /// The operator's ratings of jobs whose result it wrote.
     pub ratings: Vec<u8>,
+}
+
+/// With no outage it is `ready`, which means only that nothing is known against it.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(into = "String")]
+pub struct Health(Option<Outage>);
+
+impl From<Health> for String {
+    fn from(Health(outage): Health) -> Self {
+        outage.map_or("ready", Outage::as_str).into()
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -136,7 +146,7 @@ pub fn seats(settings: &Settings) -> Result<Vec<SeatView>> {
         let ailment = ailment.filter(|it| is_there && it.outage != Outage::Missing);
         let outage = if is_there { ailment.map(|it| it.outage) } else { Some(Outage::Missing) };
         let mut view = SeatView {
-            health: outage.map_or("ready", Outage::as_str),
+            health: Health(outage),
             retry_at: ailment.map(|ailment| ailment.until),
             roles: roles.iter().filter(|(_, it)| **it == seat).map(|(role, _)| *role).collect(),
             seat: name,

@@ -5,6 +5,8 @@ use crate::model::text::excerpt;
 /// It has to fit in a worker's first message, with room to spare.
 pub const MAX_BYTES: usize = 256 << 10;
 
+const OBJECTIVE: &str = "## Objective\n\n";
+
 const SECTIONS: [(&str, &str); 8] = [
     ("Objective", "What is to be true when the job is done"),
     ("Required Invariants", "What must hold throughout"),
@@ -27,7 +29,12 @@ pub fn template() -> String {
 
 /// The intent of a job that has only an objective.
 pub fn of_objective(objective: &str) -> String {
-    format!("## Objective\n\n{}\n", objective.trim())
+    format!("{OBJECTIVE}{}\n", objective.trim())
+}
+
+/// The objective that would make this intent again.
+pub fn objective(intent: &str) -> &str {
+    intent.strip_prefix(OBJECTIVE).unwrap_or(intent).trim()
 }
 
 /// The first line that says something in a section; `None` if there is no such section.
@@ -49,8 +56,8 @@ pub fn title(intent: &str) -> String {
 /// What is wrong with an intent file.
 pub fn faults(intent: &str) -> Vec<String> {
     let fault = |(name, _): (&str, &str)| match opening(intent, name) {
-        None => Some(format!("the intent file has no section `## {name}`")),
-        Some("") => Some(format!("the intent's section `{name}` is empty; write None if it is")),
+        None => Some(format!("it has no section `## {name}`")),
+        Some("") => Some(format!("its section `{name}` is empty")),
         Some(_) => None,
     };
     SECTIONS.into_iter().filter_map(fault).collect()

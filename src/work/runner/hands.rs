@@ -11,7 +11,7 @@ use crate::model::agent::Agent;
 use crate::model::body::Body;
 use crate::model::id::{HitchId, MessageId};
 use crate::model::job::engine::Seen;
-use crate::model::job::{Coordinator, Presence, Seat, TaskId, TaskKind};
+use crate::model::job::{Coordinator, Presence, Seat, TaskId};
 use crate::model::machine::Notice;
 use crate::model::mail::{Office, Receipt};
 use crate::model::text::excerpt;
@@ -103,16 +103,13 @@ impl Errand<'_> {
         let task = &self.job.tasks[id];
         self.refuse_planted(id)?;
         let Seat { collar, model, effort } = task.seat.clone();
-        let role = match task.kind {
-            TaskKind::Candidate => blind::CANDIDATE.into(),
-            _ => format!("job-{}", task.kind.role()),
-        };
+
         let name = self.job.agent_name(id);
         let hitch = Hitch {
             collar: Some(collar),
             model,
             effort,
-            role: Some(role.parse().map_err(Error::failed)?),
+            role: Some(blind::role(&task.kind).parse().map_err(Error::failed)?),
             title: Some(format!("{name}: {}", excerpt(&self.job.charter.title, 40))),
             task: Some(Body::lossy(opener)),
             resume: resume.map(str::to_owned),

@@ -238,8 +238,11 @@ fn the_log_is_a_chain_in_time_order_that_outlasts_the_team_and_backs_the_evidenc
 fn a_job_is_rated_and_saved_as_a_plan_with_no_path_of_this_machine() {
     let world = world();
     let brief = format!("See {}/README\n{}", world.path("work").display(), adds("new"));
-    let job =
-        world.dispatch(["--plan", &world.plan(json!({"a": {"brief": brief, "owns": ["new"]}}))]);
+    let job = world.dispatch([
+        "Tidy up",
+        "--plan",
+        &world.plan(json!({"a": {"brief": brief, "owns": ["new"]}})),
+    ]);
     job.ready();
     job.to("rate").args(["6"]).run().exits(2);
     job.to("rate").args(["4"]).run().ok();
@@ -248,5 +251,7 @@ fn a_job_is_rated_and_saved_as_a_plan_with_no_path_of_this_machine() {
     let saved = job.to("save").args(["again"]).run().ok().stdout;
     job.to("save").args(["again"]).run().exits(3);
     assert!(world.read(saved.trim()).contains("See ./README"));
+    let preview = world.gang(["goal", "--playbook", "again", "--preview"]).run().ok().stdout;
+    assert!(preview.contains(r#""outcome": "Tidy up""#), "{preview}");
     world.dispatch(["--plan", saved.trim()]).ready();
 }
