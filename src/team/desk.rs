@@ -62,7 +62,15 @@ pub(super) fn dropped(agent: &Agent) -> Error {
 
 impl<'a> Desk<'a> {
     pub fn open(team: &'a Team<'a>, dir: AgentDir, lock: Option<Lock>) -> Result<Option<Self>> {
-        let Some(agent) = dir.load()? else { return Ok(None) };
+        dir.load()?.map(|agent| Self::new(team, dir, agent, lock)).transpose()
+    }
+
+    /// A copy of an agent that has just been read.
+    pub fn copy(team: &'a Team<'a>, agent: &Agent) -> Result<Self> {
+        Self::new(team, team.dir.agent(&agent.id), agent.clone(), None)
+    }
+
+    fn new(team: &'a Team<'a>, dir: AgentDir, agent: Agent, lock: Option<Lock>) -> Result<Self> {
         let (inbox, damaged) = dir.inbox().headers()?;
         // An agent whose collar is broken can still be dropped. Anything more asks for it again.
         let rules = team.collar(&agent).map(|collar| team.rules(&collar)).unwrap_or_default();
@@ -81,7 +89,7 @@ impl<'a> Desk<'a> {
         for (id, error) in damaged {
             desk.discard(&id, error)?;
         }
-        Ok(Some(desk))
+        Ok(desk)
     }
 
     pub fn machine(&mut self) -> Machine<'_> {
@@ -91,6 +99,14 @@ impl<'a> Desk<'a> {
 
     pub fn is_copy(&self) -> bool {
         self.lock.is_none()
+    }
+
+    /// Whether a commit and a repaint would have nothing to do.
+    pub fn is_clean(&self) -> bool {
+        self.agent == self.stored
+            && self.effects == Effects::default()
+            && self.heard.is_empty()
+            && self.painted == self.agent.label()
     }
 
     pub fn reads_back(&self) -> bool {

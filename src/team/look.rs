@@ -87,23 +87,27 @@ impl Desk<'_> {
             early.agent == self.stored && Utc::now() - early.glimpse.taken < FORESIGHT
         });
         if let Some(early) = early {
-            return self.observe(early.glimpse);
+            return self.observe(&early.glimpse);
         }
         match glimpse(&self.team.tmux, self.agent.pane.as_ref().as_slice())?.pop() {
-            Some(glimpse) => self.observe(glimpse),
+            Some(glimpse) => self.observe(&glimpse),
             None => Ok(Sight::Unreachable("it has no pane".into())),
         }
     }
 
-    pub fn observe(&mut self, glimpse: Glimpse) -> Result<Sight> {
+    pub fn observe(&mut self, glimpse: &Glimpse) -> Result<Sight> {
         // After the look, so that a hook which changed the pane's gate before it is known too.
         self.catch_up()?;
+        self.see(glimpse)
+    }
+
+    pub fn see(&mut self, glimpse: &Glimpse) -> Result<Sight> {
         let sight = self.interpret(glimpse)?;
         self.machine().see(&sight);
         Ok(sight)
     }
 
-    fn interpret(&mut self, Glimpse { look, taken }: Glimpse) -> Result<Sight> {
+    fn interpret(&mut self, Glimpse { look, taken }: &Glimpse) -> Result<Sight> {
         let (agent, tmux) = (&self.agent, &self.team.tmux);
         let Some(pane) = &agent.pane else {
             return Ok(Sight::Unreachable("it has no pane".into()));
@@ -111,10 +115,10 @@ impl Desk<'_> {
         Ok(match look {
             Ok(Look::Live(capture)) => {
                 let collar = self.team.collar(agent)?;
-                let view = screen::read(&collar, &capture, taken)?;
+                let view = screen::read(&collar, capture, *taken)?;
                 let resting = agent.live.turns.open.is_some() && screen::is_resting(&collar, agent);
-                self.agent.seat = Some(capture.seat);
-                self.painted = if capture.dressed { capture.label } else { String::new() };
+                self.agent.seat = Some(capture.seat.clone());
+                self.painted = if capture.dressed { capture.label.clone() } else { String::new() };
                 Sight::Live(View { resting, ..view })
             }
             Ok(Look::Dead(how)) => {
@@ -127,7 +131,7 @@ impl Desk<'_> {
                 pane.server_pid
             )),
             Ok(Look::NoServer) => Sight::Lost("its tmux server is gone".into()),
-            Err(reason) => Sight::Unreachable(reason),
+            Err(reason) => Sight::Unreachable(reason.clone()),
         })
     }
 

@@ -1,9 +1,10 @@
 //! Observing many agents with one call to tmux.
 
+use super::desk::Desk;
 use super::look::Glimpse;
 use super::{Caller, Team};
 use crate::error::{Error, Result};
-use crate::model::agent::{Agent, Status};
+use crate::model::agent::{Activity, Agent, Status};
 use crate::model::machine::Hold;
 
 pub(super) struct Observed {
@@ -28,11 +29,17 @@ impl Team<'_> {
     pub(super) fn sweep(&self, agents: Vec<Agent>) -> Result<Vec<Observed>> {
         let watched = |agent: &Agent| agent.is_running() && agent.pane.is_some();
         let panes = agents.iter().filter(|agent| watched(agent)).flat_map(|agent| &agent.pane);
-        let prepare = || agents.iter().for_each(|agent| self.prepare_to_read(agent));
-        let mut glimpses = self.glimpse_while(&panes.collect::<Vec<_>>(), prepare).0?.into_iter();
-        let mut swept = Vec::new();
-        for agent in agents {
+        let (glimpses, copies) = self.glimpse_while(&panes.collect::<Vec<_>>(), || {
+            agents.iter().for_each(|agent| self.prepare_to_read(agent));
+            agents.iter().map(|agent| self.copy_if_quiet(agent)).collect::<Vec<_>>()
+        });
+        let (mut glimpses, mut swept) = (glimpses?.into_iter(), Vec::new());
+        for (agent, copy) in agents.into_iter().zip(copies) {
             let glimpse = watched(&agent).then(|| glimpses.next()).flatten();
+            if let Some(unchanged) = copy.and_then(|copy| copy.confirm(glimpse.as_ref()?)) {
+                swept.push(unchanged);
+                continue;
+            }
             swept.push(match self.observe(&agent, glimpse) {
                 Ok(Some(observed)) => observed,
                 Ok(None) => Observed::passive(agent, Some(Hold::Typing), None),
@@ -41,6 +48,15 @@ impl Team<'_> {
             });
         }
         Ok(swept)
+    }
+
+    /// Most idle agents have no news, and need no lock to show it. Their files are read while tmux
+    /// answers. Whatever is amiss with one is found again, and dealt with, under its lock.
+    fn copy_if_quiet(&self, agent: &Agent) -> Option<Desk<'_>> {
+        let idle = agent.verdict.activity == Activity::Idle;
+        let mut copy = idle.then(|| Desk::copy(self, agent))?.ok()?;
+        copy.catch_up().ok()?;
+        copy.is_clean().then_some(copy)
     }
 
     fn observe(&self, agent: &Agent, glimpse: Option<Glimpse>) -> Result<Option<Observed>> {
@@ -52,7 +68,7 @@ impl Team<'_> {
         let pane = |agent: &Agent| agent.pane.as_ref().map(|pane| (pane.id.clone(), pane.pid));
         let hold = match glimpse.filter(|_| pane(&desk.agent) == pane(agent)) {
             Some(glimpse) => {
-                let sight = desk.observe(glimpse)?;
+                let sight = desk.observe(&glimpse)?;
                 desk.machine().hold_at(&sight)
             }
             None => {
@@ -89,5 +105,15 @@ impl Team<'_> {
         } else {
             Ok(())
         }
+    }
+}
+
+impl Desk<'_> {
+    /// `None` unless the pane shows that the stored state still holds, with nothing to be done.
+    fn confirm(mut self, glimpse: &Glimpse) -> Option<Observed> {
+        let sight = self.see(glimpse).ok()?;
+        let hold = self.machine().hold_at(&sight);
+        let unchanged = self.is_clean() && !self.machine().has_work();
+        unchanged.then(|| Observed::passive(self.agent, hold, None))
     }
 }

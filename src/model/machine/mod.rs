@@ -92,7 +92,7 @@ impl Notice {
 }
 
 /// What must be stored along with the changed agent.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Effects {
     pub events: Vec<Event>,
     /// For the team's agenda.
