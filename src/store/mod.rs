@@ -4,6 +4,7 @@
 //! STATE_ROOT/
 //!   downs.jsonl                  who ended which team
 //!   jobs/JOB/                    job.json, log.jsonl, and files/SHA256; they outlast the team
+//!     ended                      an empty file, so that a list of open jobs need not read this one
 //!   worktrees/JOB/TASK/          where a job's agents work
 //!   logs/TEAM/LOG_ID.jsonl       the logs of ended teams
 //!   teams/TEAM/
@@ -12,6 +13,7 @@
 //!     agenda.json                wakes, the curfew and usage notices, under `agenda.lock`
 //!     names/NAME -> HITCH_ID     a link, so that claiming a name is atomic
 //!     windows/NAME.json          the panes in which gang itself runs
+//!     charges/JOB                the jobs whose runners the watchdog minds
 //!     receipts/MESSAGE_ID.json   what became of each message
 //!     sent/MESSAGE_ID -> DIGEST  what each peer's message was, in case it comes again
 //!     guests/HITCH_ID/           a registered sender or a mailbox: guest.json, inbox/, sent/

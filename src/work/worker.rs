@@ -12,14 +12,12 @@ use super::git::{Change, Worktree};
 use super::playbook;
 use crate::error::{Error, Result};
 use crate::model::agent::Agent;
-
 use crate::model::body::Body;
 use crate::model::event::Actor;
 use crate::model::job::engine::Report;
 use crate::model::job::wake::Condition;
 use crate::model::job::{Job, Phase, Presence, TaskId, reason};
 use crate::model::time::When;
-
 use crate::store::{At, open_beneath};
 use crate::team::Settings;
 

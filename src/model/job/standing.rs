@@ -239,10 +239,13 @@ impl Job {
             }
             (Phase::Orphaned(why), ..) => (Needed, format!("lost its agent: {why}"), resume()),
             (_, _, Some(Trouble::Dialog(Dialog::AtStart))) => (
- Needed, "is held up at a dialog as it starts".into(),
- format!("answer it in {}, and if it asks about hooks, trust gang's", attach()),
- ),
- (_, _, Some(Trouble::Dialog(Dialog::AtWork))) => (Needed, "is held up at a dialog".into(), attach()),
+                Needed,
+                "is held up at a dialog as it starts".into(),
+                format!("answer it in {}, and if it asks about hooks, trust gang's", attach()),
+            ),
+            (_, _, Some(Trouble::Dialog(Dialog::AtWork))) => {
+                (Needed, "is held up at a dialog".into(), attach())
+            }
             (_, _, Some(Trouble::Seat(outage))) => (
                 Needed,
                 format!("has stopped: its seat {} is {outage}", task.seat),

@@ -241,8 +241,13 @@ fn read_intent(file: &Path) -> Result<String> {
     let text = Body::new(&read_text(file)?.ok_or_else(missing)?)?;
     match intent::faults(text.as_str()).as_slice() {
         [] => Ok(format!("{}\n", text.as_str().trim())),
-        faults => Err(Error::refused(format!("{} is incomplete: {}", file.display(), faults.join("; ")))
- .hint("write None where there is nothing to say; `gang dispatch --intent-template` prints a blank one")),
+        faults => {
+            let cause = format!("{} is incomplete: {}", file.display(), faults.join("; "));
+            Err(Error::refused(cause).hint(
+                "write None where there is nothing to say; \
+                 `gang dispatch --intent-template` prints a blank one",
+            ))
+        }
     }
 }
 

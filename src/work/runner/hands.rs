@@ -103,7 +103,6 @@ impl Errand<'_> {
         let task = &self.job.tasks[id];
         self.refuse_planted(id)?;
         let Seat { collar, model, effort } = task.seat.clone();
-
         let name = self.job.agent_name(id);
         let hitch = Hitch {
             collar: Some(collar),

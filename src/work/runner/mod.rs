@@ -24,7 +24,6 @@ pub use self::revival::tend;
 use super::Docket;
 use super::agents::Look;
 use crate::error::{Error, Result};
-
 use crate::model::id::AgentName;
 use crate::model::job::Job;
 use crate::model::job::engine::{Engine, Lane, RepoStep, Step, TaskStep};
