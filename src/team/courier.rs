@@ -2,20 +2,21 @@
 //! background by a courier for as long as anything is unfinished.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use chrono::TimeDelta;
+use chrono::{TimeDelta, Utc};
 
 use super::Team;
 use super::pass::{Glance, Passed};
 use crate::error::{Context, Result};
 use crate::model::id::HitchId;
-use crate::model::machine::Hold;
+use crate::model::machine::{Hold, PAINT_GRACE};
+use crate::model::time::Time;
 use crate::os::child;
 use crate::store::Bell;
 
-/// A pane that is caught half drawn can pass for a dialog or a draft, but not for this long.
-const REPAINT: Duration = Duration::from_millis(500);
+/// How soon to look again at a pane that may have been caught half drawn.
+pub(super) const SECOND_LOOK: Duration = Duration::from_millis(50);
 
 /// While one exists, hooks leave their calls to it and start nobody else.
 pub(super) struct Watch<'a> {
@@ -25,7 +26,7 @@ pub(super) struct Watch<'a> {
     /// When the last pass wanted the next.
     again: Option<TimeDelta>,
     /// Since when every pass has found something that only a person can remove.
-    obstructed: Option<Instant>,
+    obstructed: Option<Time>,
 }
 
 impl<'a> Watch<'a> {
@@ -41,20 +42,20 @@ impl<'a> Watch<'a> {
         let passed = self.team.pass(self.id, glance)?;
         let wait = passed.as_ref().map(|passed| passed.wait).unwrap_or_default();
         let obstructed = wait.hold.is_some_and(Hold::needs_a_person);
-        self.obstructed = obstructed.then(|| self.obstructed.unwrap_or_else(Instant::now));
+        self.obstructed = obstructed.then(|| self.obstructed.unwrap_or_else(Utc::now));
         self.again = wait.again;
         Ok(passed)
     }
 
     /// Whether the last pass found an obstacle that may be no more than a half-drawn pane.
     pub fn may_be_repainting(&self) -> bool {
-        self.obstructed.is_some_and(|since| since.elapsed() < REPAINT)
+        self.obstructed.is_some_and(|since| (Utc::now() - since).abs() < PAINT_GRACE)
     }
 
     /// Waits until something happens or the next pass is due.
     pub fn pause(&self, at_most: Duration) -> Result<()> {
         let again = self.again.map(|again| again.to_std().unwrap_or_default());
-        let recheck = self.may_be_repainting().then_some(REPAINT / 10);
+        let recheck = self.may_be_repainting().then_some(SECOND_LOOK);
         self.bell.wait(again.into_iter().chain(recheck).fold(at_most, Duration::min)).map(drop)
     }
 }

@@ -1,10 +1,12 @@
 //! Acting on a harness as a person at its keyboard would: stopping its turn and naming its session.
 
+use std::thread;
 use std::time::Duration;
 
 use chrono::Utc;
 
 use super::Team;
+use super::courier::SECOND_LOOK;
 use super::desk::dropped;
 use super::pass::Glance;
 use crate::error::{Error, Result};
@@ -74,7 +76,11 @@ impl Team<'_> {
     ) -> Result<Agent> {
         let own = self.caller()?.is(agent);
         let mut desk = self.desk_of(agent)?;
-        let sight = desk.look()?;
+        let mut sight = desk.look()?;
+        while matches!(sight, Sight::Live(_)) && desk.agent.live.doubts_dialog() {
+            thread::sleep(SECOND_LOOK);
+            sight = desk.look()?;
+        }
         desk.commit()?;
         let (name, status) = (&agent.name, desk.agent.status);
         match sight {
@@ -98,6 +104,7 @@ impl Team<'_> {
                 let stopping = passed.agent.verdict.activity == Activity::Interrupting;
                 match passed.wait.hold {
                     Some(Hold::Typing) => {}
+                    Some(Hold::Unreadable) if watch.may_be_repainting() => {}
                     Some(Hold::Interrupting) if stopping => {}
                     _ => return Ok(passed.agent),
                 }

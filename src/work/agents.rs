@@ -27,8 +27,9 @@ pub(super) enum Look {
 pub(super) fn seen(agent: &Agent) -> Seen {
     let Agent { live, verdict, boot, .. } = agent;
     let signs = [live.last_hook.map(|(_, at)| at), live.stillness.as_ref().map(|it| it.since)];
-    let at_dialog =
-        verdict.activity == Activity::Blocked && verdict.basis.rule != Rule::TurnFailure;
+    let at_dialog = verdict.activity == Activity::Blocked
+        && verdict.basis.rule != Rule::TurnFailure
+        && !live.doubts_dialog();
     // A conversation that never got its assignment is not worth resuming.
     let session = agent.session.clone().filter(|_| boot.opened == Receipt::Delivered);
     Seen {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::text;
 use crate::model::observation::Note;
 use crate::model::witness::seals;
 
@@ -75,11 +76,4 @@ pub fn continued_in(records: &[u8]) -> Option<String> {
     let last =
         records.find(|record| matches!(&*record.kind, "continued-in" | "user" | "assistant"));
     last?.continued_in_session_id.filter(|id| !id.contains('/'))
-}
-
-fn text(content: &Value) -> String {
-    match content {
-        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
-        other => other.as_str().unwrap_or_default().to_owned(),
-    }
 }

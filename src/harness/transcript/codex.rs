@@ -1,11 +1,12 @@
-//! Codex's rollout, the only place where it gives readings or says that a turn failed.
+//! Codex's rollout, the only place where it gives readings or says that a turn failed. It also
+//! vouches for a prompt whose hook was lost.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Piece, line_ending_at};
+use super::{Piece, line_ending_at, text};
 use crate::collar::Collar;
 use crate::harness::hook::failure;
 use crate::harness::measure;
@@ -13,6 +14,7 @@ use crate::model::observation::{Measured, Note};
 use crate::model::reading::{Gap, Reading, ReadingKind, ReadingSource, Semantics};
 use crate::model::text::excerpt;
 use crate::model::time::Time;
+use crate::model::witness::seals;
 
 const SOURCE: ReadingSource = ReadingSource::SessionLog;
 
@@ -41,6 +43,8 @@ pub(super) struct Payload {
 struct Item {
     #[serde(rename = "type")]
     kind: String,
+    #[serde(default)]
+    content: Value,
 }
 
 #[derive(Deserialize)]
@@ -103,8 +107,15 @@ impl Log<'_> {
                 Some(Note::Measured(Measured::Model(excerpt(&payload.model?, 200))))
             }
             ("compacted", _) => boundary(ReadingKind::CompactionCheckpoint),
-            (_, "item_completed") if payload.item.as_ref()?.kind == "ContextCompaction" => {
-                boundary(ReadingKind::CompactionFinished)
+            (_, "item_completed") => {
+                let Item { kind, content } = payload.item?;
+                match kind.as_str() {
+                    "ContextCompaction" => boundary(ReadingKind::CompactionFinished),
+                    "UserMessage" => {
+                        Some(Note::Ran { turn: payload.turn_id, seals: seals(&text(&content)) })
+                    }
+                    _ => None,
+                }
             }
             (_, "token_count") => {
                 let Payload { info, rate_limits, .. } = &payload;

@@ -11,6 +11,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use serde_json::Value;
+
 use crate::collar::{Collar, TranscriptFormat};
 use crate::model::agent::{Agent, Session};
 use crate::model::observation::{Note, Signal};
@@ -84,6 +86,14 @@ impl Piece {
             *end += line.len() as u64;
             Some((*end, line))
         })
+    }
+}
+
+/// A message's content is text, or a list of blocks.
+fn text(content: &Value) -> String {
+    match content {
+        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
+        other => other.as_str().unwrap_or_default().to_owned(),
     }
 }
 

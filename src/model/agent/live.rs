@@ -112,6 +112,14 @@ pub struct Outage {
     pub hold: Option<Hold>,
 }
 
+/// A screen that reads as a dialog. So can one that is caught half drawn, for an instant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub since: Time,
+    /// A hook announced it, or it has outlasted any repaint.
+    pub sure: bool,
+}
+
 /// A request to stop the running turn.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interrupt {
@@ -135,8 +143,8 @@ pub struct Live {
     pub last_hook: Option<(Happening, Time)>,
     /// Since when the harness has been about to ask for permission.
     pub asking: Option<Time>,
-    /// Whether the last look found a dialog.
-    pub at_dialog: bool,
+    /// The dialog that the last look found.
+    pub dialog: Option<Sighting>,
     /// When a dialog was last seen to have closed.
     pub answered: Option<Time>,
     /// Since when hooks have said that a compaction is running.
@@ -151,4 +159,11 @@ pub struct Live {
     pub spell: Option<Spell>,
     /// Since when it had been without its mail, at the last alert that the team had stalled.
     pub stalled: Option<Time>,
+}
+
+impl Live {
+    /// Nothing is typed at such a dialog, but neither is anybody called to it yet.
+    pub fn doubts_dialog(&self) -> bool {
+        self.dialog.is_some_and(|dialog| !dialog.sure)
+    }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use self::live::{
-    Echo, Errand, Interrupt, Live, Outage, Parked, Sent, Stillness, Submit, Turn, Turns,
+    Echo, Errand, Interrupt, Live, Outage, Parked, Sent, Sighting, Stillness, Submit, Turn, Turns,
 };
 pub use self::place::{Pane, Process, Realm, Seat};
 pub use self::verdict::{Activity, Basis, Rule, Screen, Verdict};

@@ -22,6 +22,7 @@ impl Machine<'_> {
         }
         let instants = [
             live.asking.as_mut(),
+            live.dialog.as_mut().map(|dialog| &mut dialog.since),
             live.answered.as_mut(),
             live.compacting.as_mut(),
             live.last_hook.as_mut().map(|(_, at)| at),

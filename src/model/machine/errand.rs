@@ -100,9 +100,11 @@ impl Machine<'_> {
         None
     }
 
-    /// A hook has shown that the harness is acting on the renewal's command.
+    /// A hook has shown that the harness is acting on the renewal's command. One that is only pasted
+    /// is a second try, and has yet to be taken out of the composer.
     pub(super) fn errand_ran(&mut self) {
-        let errand = self.agent.live.submit.as_ref().and_then(|submit| submit.errand.as_ref());
+        let entered = self.agent.live.submit.as_ref().filter(|submit| submit.pressed_on.is_some());
+        let errand = entered.and_then(|submit| submit.errand.as_ref());
         if matches!(errand, Some(Errand::Compact | Errand::Clear)) {
             self.end_errand(Ending::Taken);
         }

@@ -1,7 +1,7 @@
 //! Judging what an agent is doing, from its screen where there is one and from its hooks.
 
 use super::{INPUT_BUDGET, Machine, PAINT_GRACE};
-use crate::model::agent::{Activity, Basis, Rule, Screen, Stillness, Verdict};
+use crate::model::agent::{Activity, Basis, Rule, Screen, Sighting, Stillness, Verdict};
 use crate::model::event::EventKind;
 use crate::model::observation::{Composer, Happening, Sight, View, Work};
 use crate::model::renewal::{Method, Renewal};
@@ -49,7 +49,13 @@ impl Machine<'_> {
         let patience = PAINT_GRACE * if self.rules.permission_blocks { 5 } else { 1 };
         let shown = matches!(view.composer, Composer::Dialog(_));
         let live = &mut self.agent.live;
-        if std::mem::replace(&mut live.at_dialog, shown) && !shown {
+        let earlier = live.dialog.take();
+        if shown {
+            let Sighting { since, sure } =
+                earlier.unwrap_or(Sighting { since: view.taken, sure: false });
+            let sure = sure || live.asking.is_some() || view.taken - since >= PAINT_GRACE / 2;
+            live.dialog = Some(Sighting { since, sure });
+        } else if earlier.is_some() {
             live.answered = Some(view.taken);
         }
         live.asking.take_if(|since| shown && *since < view.taken || view.taken - *since > patience);

@@ -44,7 +44,7 @@ impl Machine<'_> {
         }
         let name = &self.agent.name;
         match (&view.composer, self.agent.boot.deadline) {
-            (Composer::Dialog(_), Some(_)) => {
+            (Composer::Dialog(_), Some(_)) if !self.agent.live.doubts_dialog() => {
                 let text = format!(
                     "{name} is stopped at a startup dialog that only a person may answer, \
                      through `gang attach {name}`. Its first message follows by itself."

@@ -38,7 +38,7 @@ pub const BOOT_BUDGET: TimeDelta = seconds(30);
 /// How long one input may take to be confirmed.
 pub const INPUT_BUDGET: TimeDelta = seconds(30);
 /// How far a screen may lag behind the harness's hooks.
-const PAINT_GRACE: TimeDelta = seconds(1);
+pub const PAINT_GRACE: TimeDelta = seconds(1);
 
 /// The ways in which harnesses differ that matter to the rules. A collar supplies them.
 #[derive(Clone, Debug, Default)]

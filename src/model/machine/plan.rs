@@ -83,6 +83,7 @@ impl Agent {
         self.status == Status::Booting
             || live.submit.is_some()
             || live.asking.is_some()
+            || live.doubts_dialog()
             || live.spell.as_ref().is_some_and(|spell| spell.told.is_none())
             || live.interrupt.is_some()
             || self.renewal.as_ref().is_some_and(Renewal::is_under_way)
@@ -178,7 +179,7 @@ impl Machine<'_> {
         let overdue = command.is_none() && agent.boot.deadline.is_none_or(|end| end <= self.now);
         Some(match &view.composer {
             _ if !agent.is_running() => Hold::Stopped,
-            Composer::Dialog(_) => Hold::Dialog,
+            Composer::Dialog(_) => self.dialog_hold(),
             Composer::Draft(_) | Composer::Folded(..) if overdue => Hold::Draft,
             _ if agent.status == Status::Booting && command.is_none() => Hold::Booting,
             _ if agent.boot.opened == Receipt::Unverified => Hold::StartupUnverified,
@@ -201,6 +202,10 @@ impl Machine<'_> {
             _ if self.may_be_stopping(view) => Hold::Typing,
             Composer::Empty => return None,
         })
+    }
+
+    pub(super) fn dialog_hold(&self) -> Hold {
+        if self.agent.live.doubts_dialog() { Hold::Unreadable } else { Hold::Dialog }
     }
 
     /// Input that meets an interrupt is both run and handed back. Refusing a dialog interrupts too.

@@ -172,7 +172,7 @@ impl Machine<'_> {
         let announced = self.agent.boot.announced;
         let in_time = self.agent.boot.deadline.is_some_and(|limit| now < limit);
         let may_retype = booting && in_time && !self.is_working(view);
-        let may_press = self.agent.live.asking.is_none();
+        let (may_press, dialog_hold) = (self.agent.live.asking.is_none(), self.dialog_hold());
         let submit = self.agent.live.submit.as_mut()?;
         let Some(enters) = submit.enters(view) else {
             // A gang that died may have left a tmux client behind that is about to paste.
@@ -191,10 +191,10 @@ impl Machine<'_> {
         }
 
         let dialog = matches!(view.composer, Composer::Dialog(_));
-        submit.met_dialog |= dialog;
+        submit.met_dialog |= dialog && dialog_hold == Hold::Dialog;
         let shown = submit.is_shown(view);
         let in_the_way = match view.work {
-            _ if dialog => (enters == 0 || booting).then_some(Hold::Dialog),
+            _ if dialog => (enters == 0 || booting).then_some(dialog_hold),
             Work::Compacting if !shown && submit.queue_tag.is_none() => Some(Hold::Compacting),
             _ => None,
         };

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::support::command::Output;
-use crate::support::{Harness, World, processes};
+use crate::support::{Harness, Process, World, on_each, processes};
 
 /// Kills a process of one subcommand at one step; see `src/os/crash.rs`.
 struct Fuse {
@@ -300,6 +300,22 @@ fn restore(trial: Trial) {
         assert_eq!(world.status("w")["session_id"], session);
     });
 }
+
+on_each!(the_transcript_vouches_for_mail_whose_hook_is_killed, [Claude, Codex], |harness| {
+    let world = Trial::killing("hook").world.with(harness);
+    world.hitch("w", harness);
+    let fuse = Fuse { path: world.path("fuses/hook"), step: 1 };
+    let heard =
+        |what| world.events_of("native_hook").iter().filter(|e| e["status"] == what).count();
+    world.until("its first turn's last hook to end", || {
+        let is_hook = |process: &Process| process.argv.ends_with("gang hook");
+        (heard("turn-finished") > 0 && !processes(&world).iter().any(is_hook)).then_some(())
+    });
+    fuse.light();
+    world.deliver("w", "@@gate never");
+    assert!(fuse.has_burnt());
+    assert_eq!(heard("turn-started"), 1);
+});
 
 macro_rules! trials {
     ($($operation:ident: $($victim:ident),+;)+) => {$(

@@ -39,7 +39,10 @@ pub struct Harness {
     pub mark: String,
     /// Hooks that have been fired and have not yet reached gang.
     pub hooks: Vec<Signal>,
+    /// Whether a restart has come before a hook that was late.
+    pub outran_hooks: bool,
     pub transcript: Vec<Note>,
+    pub records_prompts: bool,
     /// Every prompt that it took, and those of them that reached the model.
     pub taken: Vec<String>,
     pub ran: Vec<String>,
@@ -81,7 +84,9 @@ impl Harness {
             gate: String::new(),
             mark: String::new(),
             hooks: Vec::new(),
+            outran_hooks: false,
             transcript: Vec::new(),
+            records_prompts: false,
             taken: Vec::new(),
             ran: Vec::new(),
             turn: None,
@@ -101,7 +106,7 @@ impl Harness {
         self.composer.clear();
         self.unread.clear();
         self.queue.clear();
-        self.hooks.clear();
+        self.outran_hooks |= !mem::take(&mut self.hooks).is_empty();
         self.session = resume.map_or_else(|| self.next(), |id| id.parse().unwrap());
         self.open_session("startup");
     }
@@ -237,7 +242,7 @@ impl Harness {
                     if !reported {
                         self.report(&text);
                     }
-                    if self.style == Style::Eager {
+                    if self.style == Style::Eager || self.records_prompts {
                         let (turn, seals) = (self.turn.clone(), seals(&text));
                         self.transcript.push(Note::Ran { turn, seals });
                     }

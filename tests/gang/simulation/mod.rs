@@ -1,5 +1,6 @@
 //! The rules of `model/` under thousands of seeded schedules: late, reordered, repeated and missing
-//! hooks; crashes of gang and of the harness; a person at the keyboard; and a clock that jumps.
+//! hooks; crashes of gang and of the harness; half-drawn screens; a person at the keyboard; and a
+//! clock that jumps.
 //!
 //! `GANG_SCHEDULES=N` runs more. `GANG_SEED=N` runs one, and prints its schedule.
 
@@ -11,8 +12,9 @@ use std::fmt::Arguments;
 use gang::model::agent::{Activity, Agent, Boot, Status};
 use gang::model::event::Actor;
 use gang::model::id::{MessageId, Token};
+use gang::model::machine::Hold;
 use gang::model::mail::{Office, Purpose, Receipt, Sender};
-use gang::model::observation::Happening;
+use gang::model::observation::{Happening, Sight};
 use gang::model::renewal::{Method, Renewal};
 use gang::model::time::{Time, millis, seconds};
 use rand::rngs::StdRng;
@@ -34,6 +36,8 @@ struct Faults {
     deaths: bool,
     stalls: bool,
     clock: bool,
+    /// A look may catch the screen half drawn, so that it reads as a dialog.
+    repaints: bool,
 }
 
 pub struct Run {
@@ -71,6 +75,7 @@ impl Run {
             deaths: has(),
             stalls: has(),
             clock: has(),
+            repaints: has(),
         };
         let now: Time = "2030-01-01T00:00:00Z".parse().unwrap();
         let profile = serde_json::from_str(r#"{"collar": "any", "dir": "/"}"#).unwrap();
@@ -90,6 +95,8 @@ impl Run {
             signals: 0,
             verbose,
         };
+        // Nothing else can tell a paste that a person submitted unheard from one that a dialog ate.
+        run.harness.records_prompts = faults.person && faults.lost_hooks;
         run.post(opener, Office::Hitch.into(), Some(Purpose::Assignment));
         let mut desk = run.desk();
         desk.machine().spawned(shell::pane());
@@ -325,7 +332,9 @@ impl Run {
             match self.store.receipts.get(id) {
                 Some(Receipt::Delivered) => assert!(taken == 1 && (ran == 1 || !whole), "{id}"),
                 Some(Receipt::Failed) => assert!(ran == 0 || !whole, "{id} failed, yet it ran"),
-                Some(Receipt::Unverified) => assert!(!whole || ran == 0, "{id} lacks its proof"),
+                Some(Receipt::Unverified) => {
+                    assert!(!whole || ran == 0 || harness.outran_hooks, "{id} lacks its proof")
+                }
                 other => panic!("{id} is left {other:?}"),
             }
         }
@@ -349,6 +358,25 @@ fn simulate(style: Style) {
         delivered += run.store.receipts.values().filter(|r| **r == Receipt::Delivered).count();
     }
     assert!(delivered as u64 > schedules * 8, "only {delivered} messages got through");
+}
+
+#[test]
+fn nobody_is_called_to_a_dialog_until_it_has_outlasted_a_repaint() {
+    let mut run = Run::new(0, Style::Lazy, false);
+    run.faults = Faults::default();
+    let mut look = |after, dialog| {
+        run.harness.now += millis(after);
+        run.harness.dialog = dialog;
+        let (view, mut desk) = (run.harness.view(), run.desk());
+        desk.machine().see(&Sight::Live(view.clone()));
+        assert!(desk.commit().is_ok());
+        (desk.machine().hold(&view), desk.agent.boot.deadline.is_none())
+    };
+    let doubted = (Some(Hold::Unreadable), false);
+    assert_eq!([look(0, true), look(400, true)], [doubted; 2]);
+    assert!(!look(50, false).1);
+    assert_eq!([look(50, true), look(400, true)], [doubted; 2]);
+    assert_eq!(look(100, true), (Some(Hold::Dialog), true));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use gang::model::event::Actor;
 use gang::model::id::{MessageId, Token};
 use gang::model::machine::{Effects, Machine, Rules, Step, Typed, Wait};
 use gang::model::mail::{Envelope, Header, Office, Purpose, Receipt, Sender};
-use gang::model::observation::{Sight, Signal, View};
+use gang::model::observation::{Composer, Sight, Signal, View};
 use gang::model::witness::{Trace, seals};
 
 use super::Run;
@@ -99,7 +99,13 @@ impl Desk<'_> {
 
     /// `None` if the harness is dead.
     pub fn look(&mut self) -> Fallible<Option<View>> {
-        let view = self.run.alive.then(|| self.run.harness.view());
+        let mut view = self.run.alive.then(|| self.run.harness.view());
+        // Two looks in a row would make it a dialog for all that anyone can tell.
+        if let Some(view) = view.as_mut().filter(|_| self.agent.live.dialog.is_none())
+            && self.run.chance(self.run.faults.repaints, 10)
+        {
+            view.composer = Composer::Dialog("half drawn".into());
+        }
         self.run.pause()?;
         self.catch_up();
         self.machine().see(&view.clone().map_or(Sight::Lost("it died".into()), Sight::Live));

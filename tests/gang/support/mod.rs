@@ -14,7 +14,7 @@ pub mod world;
 use std::time::Duration;
 
 pub use harness::{Harness, Setup};
-pub use host::{is_running, processes};
+pub use host::{Process, is_running, processes};
 pub use world::World;
 
 /// How long anything may take before its test fails. A passing test never waits this out.
