@@ -31,15 +31,17 @@ impl Machine<'_> {
     pub(super) fn follow_interrupt(&mut self, view: &View) -> Option<Step> {
         let live = &self.agent.live;
         let Interrupt { since, presses, turn } = live.interrupt.as_ref()?;
+        let working = self.is_working(view);
+        let undrawn = *presses == 0 && live.compacting.is_some();
         // A harness with queued input starts its next turn at once, and that one is left to run.
-        if !self.is_working(view) || *presses > 0 && *turn != live.turns.open {
+        if !(working || undrawn) || *presses > 0 && *turn != live.turns.open {
             (self.agent.live.interrupt, self.agent.live.compacting) = (None, None);
             self.log(self.event(EventKind::InterruptCompleted));
             return None;
         }
         let due = *presses == 0 || *presses < MAX_PRESSES && self.since(*since) > PRESS_AGAIN;
         Some(match self.hold(view) {
-            Some(Hold::Interrupting) if due && view.composer != Composer::Missing => {
+            Some(Hold::Interrupting) if due && working && view.composer != Composer::Missing => {
                 Step::Interrupt
             }
             hold => self.held(hold.unwrap_or(Hold::Interrupting)),

@@ -190,9 +190,7 @@ impl Machine<'_> {
             _ if agent.live.unresponsive.as_ref() == Some(&view.fingerprint) => Hold::Unresponsive,
             _ if agent.live.interrupt.is_some() => Hold::Interrupting,
             _ if renewal.is_some_and(Renewal::is_doubtful_clear) => Hold::ClearUnverified,
-            _ if view.work == Work::Compacting || agent.live.compacting.is_some() => {
-                Hold::Compacting
-            }
+            _ if self.is_compacting(view) => Hold::Compacting,
             Composer::Missing => Hold::Unreadable,
             Composer::Draft(_) | Composer::Folded(..) => Hold::Draft,
             // A sender stays for the repaint, so that mail to an idle agent is not left queued.
@@ -228,6 +226,11 @@ impl Machine<'_> {
 
     pub(super) fn is_working(&self, view: &View) -> bool {
         view.work != Work::Idle || self.agent.live.turns.open.is_some()
+    }
+
+    /// Either the screen or the hook can be the first to tell.
+    pub(super) fn is_compacting(&self, view: &View) -> bool {
+        view.work == Work::Compacting || self.agent.live.compacting.is_some()
     }
 
     pub(super) fn held(&mut self, hold: Hold) -> Step {

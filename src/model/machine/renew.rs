@@ -67,9 +67,13 @@ impl Machine<'_> {
     /// Gives up whatever renewal holds the agent's mail, and stops a compaction that is running.
     pub fn abandon_renewal(&mut self, view: &View) -> Result<()> {
         let name = &self.agent.name;
-        let compacting = view.work == Work::Compacting;
-        let renewal = self.agent.renewing();
-        match renewal.map(|renewal| (renewal.method, renewal.phase)) {
+        let standing = self.agent.renewing().map(|renewal| (renewal.method, renewal.phase));
+        // Before either the screen or a hook names it, it is the only work outside a turn.
+        let unnamed = standing == Some((Method::Compact, Phase::Submitted))
+            && view.work == Work::Busy
+            && self.agent.live.turns.open.is_none();
+        let compacting = self.is_compacting(view) || unnamed;
+        match standing {
             Some((_, Phase::Queued | Phase::Unverified)) => {
                 self.end_renewal(Phase::Cancelled, "it was given up");
             }

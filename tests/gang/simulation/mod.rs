@@ -4,6 +4,7 @@
 //!
 //! `GANG_SCHEDULES=N` runs more. `GANG_SEED=N` runs one, and prints its schedule.
 
+mod frames;
 mod harness;
 mod shell;
 
@@ -12,9 +13,8 @@ use std::fmt::Arguments;
 use gang::model::agent::{Activity, Agent, Boot, Status};
 use gang::model::event::Actor;
 use gang::model::id::{MessageId, Token};
-use gang::model::machine::Hold;
 use gang::model::mail::{Office, Purpose, Receipt, Sender};
-use gang::model::observation::{Happening, Sight};
+use gang::model::observation::Happening;
 use gang::model::renewal::{Method, Renewal};
 use gang::model::time::{Time, millis, seconds};
 use rand::rngs::StdRng;
@@ -358,25 +358,6 @@ fn simulate(style: Style) {
         delivered += run.store.receipts.values().filter(|r| **r == Receipt::Delivered).count();
     }
     assert!(delivered as u64 > schedules * 8, "only {delivered} messages got through");
-}
-
-#[test]
-fn nobody_is_called_to_a_dialog_until_it_has_outlasted_a_repaint() {
-    let mut run = Run::new(0, Style::Lazy, false);
-    run.faults = Faults::default();
-    let mut look = |after, dialog| {
-        run.harness.now += millis(after);
-        run.harness.dialog = dialog;
-        let (view, mut desk) = (run.harness.view(), run.desk());
-        desk.machine().see(&Sight::Live(view.clone()));
-        assert!(desk.commit().is_ok());
-        (desk.machine().hold(&view), desk.agent.boot.deadline.is_none())
-    };
-    let doubted = (Some(Hold::Unreadable), false);
-    assert_eq!([look(0, true), look(400, true)], [doubted; 2]);
-    assert!(!look(50, false).1);
-    assert_eq!([look(50, true), look(400, true)], [doubted; 2]);
-    assert_eq!(look(100, true), (Some(Hold::Dialog), true));
 }
 
 #[test]
