@@ -159,14 +159,20 @@ fn report_overhead(measure: &str, harness: Harness, times: &[Samples]) {
 const FLOOR_AND_GANG: [Tool; 2] = [Tool::Floor, Tool::Gang];
 const BOTH: [Harness; 2] = [Harness::Claude, Harness::Codex];
 
+/// The verdict beside hcom turns on a few milliseconds, which takes more rounds to tell.
+fn contested(harness: Harness, rounds: usize) -> usize {
+    if harness == Harness::Claude { rounds * 3 } else { rounds }
+}
+
 /// Reports the overhead of something that is done to an agent at rest, on each harness.
 fn on_idle_agents(name: &str, measure: impl Fn(&Contestant, &Agent, usize) -> Duration) {
     for harness in BOTH {
         let contestants = started(FLOOR_AND_GANG, harness);
-        let times = interleave(&contestants, rounds(), |(contestant, agent), round| {
-            breathe();
-            measure(contestant, agent, round)
-        });
+        let times =
+            interleave(&contestants, contested(harness, rounds()), |(contestant, agent), round| {
+                breathe();
+                measure(contestant, agent, round)
+            });
         report_overhead(name, harness, &times);
     }
 }
@@ -187,7 +193,7 @@ fn hitch_to_the_first_task() {
     for harness in BOTH {
         let times = interleave(
             &Contestant::beside_hcom(FLOOR_AND_GANG, harness),
-            rounds() / 2,
+            contested(harness, rounds() / 2),
             |contestant, round| {
                 let (task, start) = (format!("task {round}."), Instant::now());
                 let agent = contestant.launch(&task);
