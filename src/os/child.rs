@@ -29,16 +29,37 @@ pub fn this_program() -> Result<PathBuf> {
 ///
 /// The input is complete before the child starts, so it gets all of it even if gang is killed.
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
-    let stdin = if input.is_empty() {
-        Stdio::null()
-    } else {
-        let mut file = scratch_file()?;
-        file.write_all(input)?;
-        file.rewind()?;
-        file.into()
+    command.stdin(whole(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
+    finish(command.spawn()?, limit, |_| true)
+}
+
+/// As [`run`], for a program that must get to its end even if gang is killed. It writes to files,
+/// since a pipe that has lost its reader would kill it at its next word.
+pub fn run_through(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
+    let (stdout, stderr, start) = (scratch_file()?, scratch_file()?, Instant::now());
+    command.stdin(whole(input)?).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut child = command.spawn()?;
+    while child.try_wait()?.is_none() {
+        if start.elapsed() > limit {
+            return child.kill().and(child.wait()).and(Err(io::ErrorKind::TimedOut.into()));
+        }
+        let pause = start.elapsed() / 16;
+        thread::sleep(pause.clamp(Duration::from_micros(200), Duration::from_millis(50)));
+    }
+    let read = |mut file: fs::File| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
     };
-    let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    finish(child, limit, |_| true)
+    Ok(Output { status: child.wait()?, stdout: read(stdout)?, stderr: read(stderr)? })
+}
+
+fn whole(input: &[u8]) -> io::Result<Stdio> {
+    if input.is_empty() {
+        return Ok(Stdio::null());
+    }
+    let mut file = scratch_file()?;
+    file.write_all(input)?;
+    file.rewind().map(|()| file.into())
 }
 
 /// A [`run`] whose child is already loading, and that gets all of its input or none of it.

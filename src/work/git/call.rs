@@ -31,6 +31,9 @@ const SETTINGS: [&str; 7] = [
 /// These may ask for a password on the terminal, themselves or through a filter.
 const MAY_PROMPT: [&str; 4] = ["clone", "fetch", "push", "read-tree"];
 
+/// Stopped halfway, these would leave changes that look like somebody's work.
+const CHANGES_FILES: [&str; 3] = ["checkout", "merge", "read-tree"];
+
 /// Git sets these for its hooks and aliases, and they would lead gang to another repository.
 pub const LOCATING: [&str; 7] = [
     "GIT_DIR",
@@ -78,7 +81,8 @@ impl<'a> Call<'a> {
 
     pub(super) fn output(&mut self) -> Result<Output> {
         let dir = self.command.get_current_dir().unwrap_or(Path::new("")).to_owned();
-        child::run(&mut self.command, self.input, PATIENCE)
+        let run = if CHANGES_FILES.contains(&self.verb) { child::run_through } else { child::run };
+        run(&mut self.command, self.input, PATIENCE)
             .context(format_args!("run git in {}", dir.display()))
     }
 

@@ -202,6 +202,32 @@ fn the_runner_is_killed_at_every_step_of_a_setup_a_conflict_and_a_review() {
 }
 
 #[test]
+fn a_merge_that_outlives_its_runner_gets_to_its_end() {
+    let mut world = world();
+    world.by_task(
+        "grep -q '^<<<' README && echo ab > README || echo $task > README; gang task done",
+    );
+    // Of the commands that call a merge driver, only `git merge` sets that variable.
+    let driver = r#"[ -z "$GIT_REFLOG_ACTION" ] ||
+        { touch ~/merging; until [ -f ~/go ]; do sleep 0.05; done; }
+        echo '<<<' > "$1"; exit 1"#;
+    let driver = format!("sh {} %A", world.write("driver", driver).display());
+    world.command("git").args(["config", "merge.held.driver", &driver]).run().ok();
+    world.write("work/.git/info/attributes", "README merge=held\n");
+    let job = world.dispatch(["--plan", &world.plan(json!({"a": {}, "b": {}}))]);
+
+    world.until("the merge", || world.path("home/merging").exists().then_some(()));
+    world.kill_panes("#{?@gang_hitch,,#{pane_pid}}");
+    world.write("home/go", "");
+    let is_open = |task| world.path(format!("work/.git/worktrees/{task}/MERGE_HEAD")).exists();
+    let is_past = || ["a", "b"].into_iter().any(is_open) || job.show()["state"] == "ready";
+    world.until("the merge to be left open", || is_past().then_some(()));
+    job.outlive_its_runners();
+    job.land();
+    assert_eq!(world.read("work/README"), "ab\n");
+}
+
+#[test]
 fn an_orphan_is_restarted_in_its_worktree_and_conversation() {
     let world = world();
     let job = world.dispatch(["@@run echo half > new"]);
