@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::scale::{age, grow};
-use super::{Samples, interleave, report, rounds, time, world};
+use super::{compare, interleave, rounds, time, world};
 use crate::support::{Harness, World};
 
 const COMMANDS: &str = "version, --help, config, teams, collars, roles, models, doctor, man, \
@@ -28,10 +28,6 @@ fn teams() -> [World; 2] {
     teams
 }
 
-fn row(measure: &str, times: &[Samples]) {
-    report(measure, times, &format!("{:.1}x", times[1].median() / times[0].median()), None);
-}
-
 #[test]
 #[ignore = "a benchmark"]
 fn every_interface() {
@@ -44,13 +40,13 @@ fn every_interface() {
             assert!(output.code != 1 && output.code != 2, "{output}");
             start.elapsed()
         });
-        row(&format!("`{line}`"), &times);
+        compare(&format!("`{line}`"), &times);
     }
     let cycle = |world: &World, _| {
         let steps = [&["hitch", "x"][..], &["rename", "x", "y"], &["drop", "y"]];
         steps.into_iter().map(|args| time(world.gang(args))).sum()
     };
-    row("`hitch`, `rename` and `drop`", &interleave(&teams, rounds, cycle));
+    compare("`hitch`, `rename` and `drop`", &interleave(&teams, rounds, cycle));
 
     for (tool, arguments) in [
         ("whoami", json!({})),
@@ -66,7 +62,7 @@ fn every_interface() {
         let params = json!({"name": tool, "arguments": arguments});
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
         let times = interleave(&teams, rounds, |world, _| tool_call(world, &call.to_string()));
-        row(&format!("The tool `{tool}`"), &times);
+        compare(&format!("The tool `{tool}`"), &times);
     }
 
     let first_frame = |world: &World, _| {
@@ -76,7 +72,7 @@ fn every_interface() {
         world.tmux(["kill-pane", "-t", &pane]);
         time
     };
-    row("`top`, to its first frame", &interleave(&teams, rounds, first_frame));
+    compare("`top`, to its first frame", &interleave(&teams, rounds, first_frame));
 }
 
 /// One call to a server that `w0` has started and greeted.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::{Samples, interleave, report, rounds, time, world};
+use super::{Samples, compare, interleave, report, rounds, time, world};
 use crate::support::{Harness, World};
 
 fn large_repo() -> World {
@@ -158,8 +158,4 @@ fn every_view_of_a_job() {
         Duration::from_micros(said.lines().next().unwrap().parse().unwrap())
     };
     compare("`task show`", &interleave(&jobs, rounds, show));
-}
-
-fn compare(measure: &str, times: &[Samples]) {
-    report(measure, times, &format!("{:.1}x", times[1].median() / times[0].median()), None);
 }

@@ -90,3 +90,8 @@ fn report(measure: &str, figures: &[impl fmt::Display], target: &str, met: Optio
     let verdict = met.map_or("", |met| if met { ": met" } else { ": MISSED" });
     println!("\n| {measure} | {} | {target}{verdict} |", figures.join(" | "));
 }
+
+/// Reports a small case and a large one, and their ratio.
+fn compare(measure: &str, times: &[Samples]) {
+    report(measure, times, &format!("{:.1}x", times[1].median() / times[0].median()), None);
+}
