@@ -55,6 +55,12 @@ impl Trace {
         Self { end: end_of(text), newlines, chars }
     }
 
+    /// This text, whether or not it comes to stand behind the `earlier` one.
+    #[must_use]
+    pub fn after(self, earlier: &Self) -> Self {
+        Self { end: end_of(&[&*earlier.end, &self.end].concat()), ..self }
+    }
+
     /// A tall draft scrolls, so its visible end is enough if that reaches back over the token.
     pub fn is(&self, draft: &str) -> bool {
         const TOKEN_AND_BRACKET: usize = 17;

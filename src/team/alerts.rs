@@ -7,10 +7,11 @@ use std::time::Duration;
 use chrono::Utc;
 use serde::Serialize;
 
-use super::hitched::{NO_HOOKS, TRUST_HOOKS, hook_fault};
+use super::hitched::{NO_HOOKS, hook_fault};
 use super::sweep::Observed;
 use super::{Settings, Team};
 use crate::error::{Context, Error, Result};
+use crate::model::alert::TRUST_HOOKS;
 use crate::model::event::{Event, EventKind};
 use crate::model::id::TeamName;
 use crate::model::story::Beat;

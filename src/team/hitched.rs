@@ -3,10 +3,9 @@
 use super::Team;
 use crate::error::{Error, Result};
 use crate::model::agent::{Agent, Screen, Status};
+use crate::model::alert::TRUST_HOOKS;
 use crate::model::mail::{Outcome, Receipt};
 
-/// A harness's review does not say whose hooks they are, and skipping it looks like the safe choice.
-pub(super) const TRUST_HOOKS: &str = "if it asks about hooks, trust gang's";
 /// [`hook_fault`], where there is room for only a few words.
 pub(super) const NO_HOOKS: &str = "it runs none of gang's hooks; see `gang doctor`";
 

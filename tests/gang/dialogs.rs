@@ -51,6 +51,27 @@ on_each!(mail_waits_behind_a_permission_dialog, [Sim, Claude, Codex], |harness| 
     assert!(!world.path("approved").exists());
 });
 
+/// Codex hands its queue back to the composer, as one draft, when a dialog is refused.
+#[test]
+fn mail_that_codex_had_queued_outlasts_the_refusal_of_a_dialog() {
+    let (harness, tall) = (Harness::Codex, "line\n".repeat(70) + "last");
+    let (world, pane) = asking(harness);
+    let queues: [&[&str]; 3] = [&["alone"], &["first", "second\nof three", "third"], &["a", &tall]];
+    for (round, texts) in queues.into_iter().enumerate() {
+        let open = arm(&world, harness, round, &touch(&world, harness));
+        let ids: Vec<_> = texts.iter().map(|text| world.send("w", text, "accepted")).collect();
+        open();
+        world.see(&pane, "esc to cancel");
+        dismiss(&world, &pane);
+        for (id, text) in ids.iter().zip(texts) {
+            world.delivered(id);
+            assert_eq!(world.arrivals(harness, &format!("] {text} [/")), 1);
+        }
+        world.idle("w");
+    }
+    assert!(!world.path("approved").exists());
+}
+
 /// Each round starts its sends at different offsets around the instant that a dialog opens.
 fn race(harness: Harness, rounds: usize, call: impl Fn(&World) -> String) {
     const SENDS: usize = 4;

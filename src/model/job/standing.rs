@@ -7,6 +7,7 @@ use super::{
     Trouble,
 };
 use crate::error::{Error, Result};
+use crate::model::alert::TRUST_HOOKS;
 use crate::model::id::TaskName;
 use crate::model::time::rfc3339;
 use crate::model::words;
@@ -241,7 +242,7 @@ impl Job {
             (_, _, Some(Trouble::Dialog(Dialog::AtStart))) => (
                 Needed,
                 "is held up at a dialog as it starts".into(),
-                format!("answer it in {}, and if it asks about hooks, trust gang's", attach()),
+                format!("answer it in {}, and {TRUST_HOOKS}", attach()),
             ),
             (_, _, Some(Trouble::Dialog(Dialog::AtWork))) => {
                 (Needed, "is held up at a dialog".into(), attach())

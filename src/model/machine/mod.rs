@@ -7,6 +7,7 @@
 mod aftermath;
 mod alerts;
 mod clock;
+mod echo;
 mod errand;
 mod hooks;
 mod interrupt;

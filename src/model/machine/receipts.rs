@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::{INPUT_BUDGET, Machine, Notice};
-use crate::model::agent::{Echo, Sent};
+use crate::model::agent::Sent;
 use crate::model::event::EventKind;
 use crate::model::id::MessageId;
 use crate::model::mail::{Header, Office, Outcome, Receipt, Sender};
@@ -16,12 +16,6 @@ const MAX_AWAITED: usize = 256;
 impl Sent {
     pub(super) fn is_in(&self, seals: &[Seal]) -> bool {
         !self.seals.is_empty() && self.seals.iter().all(|seal| seals.contains(seal))
-    }
-}
-
-impl Echo {
-    pub(super) fn was_witnessed(&self) -> bool {
-        !self.mail.is_empty() && self.mail.iter().all(|sent| sent.receipt == Receipt::Delivered)
     }
 }
 

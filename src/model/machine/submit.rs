@@ -49,6 +49,11 @@ impl Submit {
         format!("{}.{enters}", self.id)
     }
 
+    /// The ID of the submit that left this mark.
+    pub(super) fn behind(mark: &str) -> Option<Token> {
+        mark.split_once('.')?.0.parse().ok()
+    }
+
     /// How many times Enter has been pressed; `None` if not even the paste was written.
     fn enters(&self, view: &View) -> Option<u32> {
         view.input.mark.strip_prefix(self.id.as_str())?.strip_prefix('.')?.parse().ok()
@@ -95,21 +100,6 @@ fn drafted(view: &View) -> String {
     }
 }
 
-impl Echo {
-    pub(super) fn new(mail: Vec<Sent>, trace: Trace, submitted: Time) -> Self {
-        Self { mail, trace, submitted, returned: None, erasures: 0 }
-    }
-
-    pub(super) fn is_shown(&self, view: &View) -> bool {
-        match &view.composer {
-            Composer::Draft(draft) if self.erasures > 0 => self.trace.contains(draft),
-            Composer::Draft(draft) => self.trace.is(draft),
-            Composer::Folded(_, extent) => self.trace.fits(*extent),
-            _ => false,
-        }
-    }
-}
-
 impl Machine<'_> {
     /// Records the intent to type, and returns the mark for the write.
     pub fn begin_submit(&mut self, typed: Typed, view: &View) -> String {
@@ -124,7 +114,12 @@ impl Machine<'_> {
             receipt: Receipt::Queued,
             since: self.now,
         });
-        let submit = Submit::new(typed.id, mail.collect(), typed.trace, view, self.now);
+        // What the harness has queued can come back to the composer at any time, in front of this.
+        let trace = match self.agent.live.echo.as_ref().filter(|echo| echo.is_queued()) {
+            Some(queued) => typed.trace.after(&queued.trace),
+            None => typed.trace,
+        };
+        let submit = Submit::new(typed.id, mail.collect(), trace, view, self.now);
         let submit = Submit { queue_tag, ..submit };
         for sent in &submit.mail {
             self.log(self.event(EventKind::InputStarted).id(sent.id.as_str()));
@@ -250,53 +245,5 @@ impl Machine<'_> {
             let text = format!("Message {id} to {name} is {receipt}: {reason}.");
             self.tell_hitcher(id.as_str(), text);
         }
-    }
-
-    /// Clears away gang's own text when a veto or an Escape has put it back in the composer.
-    pub(super) fn follow_echo(&mut self, view: &View) -> Option<Step> {
-        let now = self.now;
-        // Text that opens a context is worth more than a free composer: `--recover` submits it.
-        let keep = self.agent.boot.opened == Receipt::Unverified
-            || self.agent.renewing().is_some_and(|r| r.is_doubtful_clear() && !self.holds(&r.note));
-        let in_turn = self.agent.live.turns.open.is_some();
-        let echo = self.agent.live.echo.as_mut()?;
-        if echo.is_shown(view) && !keep && echo.erasures < MAX_ERASURES {
-            let fresh = now - echo.submitted < PAINT_GRACE;
-            // A person's paste of as many lines looks the same, and so does a recalled prompt.
-            // Only the way in which the turn ends can show that this is neither.
-            if in_turn && !fresh && echo.was_witnessed() && echo.erasures == 0 {
-                echo.returned = None;
-                let again = Some(millis(250));
-                return Some(Step::Wait(Wait { hold: Some(Hold::Draft), again }));
-            }
-            let shown_for = now - *echo.returned.get_or_insert(now);
-            if shown_for < PAINT_GRACE * 2 {
-                // Most often the harness has just not repainted since it took the text.
-                let hold = Some(if fresh { Hold::Typing } else { Hold::Draft });
-                let again = Some((shown_for / 2).clamp(millis(2), millis(250)));
-                return Some(Step::Wait(Wait { hold, again }));
-            }
-            echo.erasures += 1;
-            return Some(Step::Erase { lines: echo.trace.newlines + 1 });
-        }
-        echo.returned = None;
-        match view.composer {
-            Composer::Empty if echo.erasures > 0 => {
-                let mail = self.agent.live.echo.take()?.mail;
-                let reason = "a hook or an Escape returned it to the composer, so it was withdrawn";
-                self.agent
-                    .live
-                    .turns
-                    .parked
-                    .retain(|parked| mail.is_empty() || parked.mail != mail);
-                for sent in mail {
-                    self.settle(sent, Receipt::Failed, Some(reason));
-                }
-            }
-            // A person is at work here, and whatever the composer holds from now on is theirs.
-            Composer::Draft(_) | Composer::Folded(..) if !keep => self.agent.live.echo = None,
-            _ => {}
-        }
-        None
     }
 }

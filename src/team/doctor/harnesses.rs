@@ -9,10 +9,10 @@ use crate::collar::Collar;
 use crate::error::{Context, Error, Result};
 use crate::harness::query::{self, Trust};
 use crate::harness::{hook, launch};
+use crate::model::alert::TRUST_HOOKS;
 use crate::model::id::CollarName;
 use crate::model::text::excerpt;
 use crate::os::child;
-use crate::team::hitched::TRUST_HOOKS;
 use crate::team::query::harness_command;
 use crate::team::{Settings, hitch};
 

@@ -272,9 +272,15 @@ impl Harness {
     }
 
     pub fn escape(&mut self) {
-        self.dialog = false;
+        let refused = mem::take(&mut self.dialog);
         if self.turn.is_none() && !self.compacting {
             return;
+        }
+        if refused && self.style == Style::Lazy {
+            let queue = mem::take(&mut self.queue);
+            // The harness will take these again, or never.
+            self.taken.retain(|text| !queue.contains(text));
+            self.composer.insert_str(0, &queue.concat());
         }
         match self.style {
             Style::Lazy => self.fire(Happening::TurnInterrupted),
