@@ -2,10 +2,12 @@
 //! `docs/performance.md`. Contestants take turns within each round, so that they share any noise.
 
 mod commands;
+mod contestant;
 mod councils;
 mod harnesses;
 mod jobs;
 mod peers;
+mod profiles;
 mod scale;
 
 use std::fmt;
