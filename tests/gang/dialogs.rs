@@ -88,6 +88,12 @@ fn race(harness: Harness, rounds: usize, call: impl Fn(&World) -> String) {
                 })
             };
             let senders: Vec<_> = (0..SENDS).map(send).collect();
+            // Now and then the dialog is late enough to meet mail in the harness's own queue.
+            std::thread::sleep(Duration::from_millis(if round % 5 == 4 {
+                round as u64
+            } else {
+                0
+            }));
             open();
             senders.into_iter().map(|sender| sender.join().unwrap()).collect::<Vec<_>>()
         });
