@@ -1,9 +1,9 @@
 //! Starting other programs: for an answer within a time limit, or to outlive this process.
 
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -12,6 +12,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, Signal};
 
 use super::crash;
+use super::running::Running;
 use crate::error::{Context, Result};
 use crate::model::text::excerpt;
 
@@ -29,8 +30,12 @@ pub fn this_program() -> Result<PathBuf> {
 ///
 /// The input is complete before the child starts, so it gets all of it even if gang is killed.
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> io::Result<Output> {
-    command.stdin(whole(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
-    finish(command.spawn()?, limit, |_| true)
+    start(command, input)?.finish(limit)
+}
+
+/// The first half of a [`run`].
+pub fn start(command: &mut Command, input: &[u8]) -> io::Result<Running> {
+    Running::start(command, whole(input)?)
 }
 
 /// As [`run`], for a program that must get to its end even if gang is killed. It writes to files,
@@ -62,39 +67,6 @@ fn whole(input: &[u8]) -> io::Result<Stdio> {
     file.rewind().map(|()| file.into())
 }
 
-/// A [`run`] whose child is already loading, and that gets all of its input or none of it.
-pub struct Primed<'a> {
-    command: Command,
-    input: &'a [u8],
-    child: Option<Child>,
-}
-
-impl<'a> Primed<'a> {
-    pub fn new(mut command: Command, input: &'a [u8]) -> Self {
-        // A longer write to a pipe could be cut short, so then the child is started late.
-        let early = input.len() <= nix::libc::PIPE_BUF;
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        // If it cannot be started now, the late start says why.
-        let child = early.then(|| command.spawn().ok()).flatten();
-        Self { command, input, child }
-    }
-
-    pub fn run(mut self, limit: Duration) -> io::Result<Output> {
-        let Some(mut child) = self.child.take() else {
-            return run(&mut self.command, self.input, limit);
-        };
-        // A child that has already ended says why in its output.
-        child.stdin.take().map(|mut feed| feed.write_all(self.input));
-        finish(child, limit, |_| true)
-    }
-}
-
-impl Drop for Primed<'_> {
-    fn drop(&mut self) {
-        self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
-    }
-}
-
 /// In memory where that can be, so that gang can still see its panes when the disk is full.
 fn scratch_file() -> io::Result<fs::File> {
     #[cfg(target_os = "linux")]
@@ -113,46 +85,10 @@ pub fn ask(
     limit: Duration,
     answered: impl Fn(&[u8]) -> bool,
 ) -> io::Result<Output> {
-    let (stdin, mut feed) = io::pipe()?;
-    feed.write_all(input)?;
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    child.stdin = Some(OwnedFd::from(feed).into());
-    finish(child, limit, answered)
-}
-
-fn finish(
-    mut child: Child,
-    limit: Duration,
-    answered: impl Fn(&[u8]) -> bool,
-) -> io::Result<Output> {
-    let streams = drain(&mut child, Instant::now() + limit, answered);
-    if streams.is_err() {
-        child.kill()?;
-    }
-    let status = child.wait()?;
-    streams.map(|[stdout, stderr]| Output { status, stdout, stderr })
-}
-
-fn drain(
-    child: &mut Child,
-    deadline: Instant,
-    answered: impl Fn(&[u8]) -> bool,
-) -> io::Result<[Vec<u8>; 2]> {
-    let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-    let mut open: Vec<_> = pipes.into_iter().flatten().map(fs::File::from).enumerate().collect();
-    let mut output = [Vec::new(), Vec::new()];
-    let mut chunk = [0; 1 << 16];
-    while !open.is_empty() {
-        let ready = readable(open.iter().map(|(_, pipe)| pipe), deadline)?;
-        let position = ready.ok_or(io::ErrorKind::TimedOut)?;
-        let (stream, pipe) = &mut open[position];
-        match pipe.read(&mut chunk)? {
-            0 => drop(open.remove(position)),
-            count => output[*stream].extend_from_slice(&chunk[..count]),
-        }
-        child.stdin.take_if(|_| answered(&output[0]));
-    }
-    Ok(output)
+    let mut server = Running::start(command, Stdio::piped())?;
+    server.feed(input);
+    server.hear(limit, answered)?;
+    server.finish(limit)
 }
 
 /// The start of what a program that has failed said on standard error, as one line.

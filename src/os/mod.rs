@@ -4,6 +4,7 @@ pub mod child;
 pub mod crash;
 pub mod handoff;
 pub mod process;
+pub mod running;
 pub mod ssh;
 pub mod supervise;
 pub mod timer;

@@ -210,8 +210,7 @@ impl Trial<'_> {
 
     fn draft(&self, team: &Team) -> Result<()> {
         let press = |bytes: &[u8], (agent, view): (Agent, View)| {
-            let write =
-                |pane| team.tmux.write(pane, &view.input, bytes, &view.input.mark, || Ok(()));
+            let write = |pane| team.tmux.write(pane, &view.input, bytes, &view.input.mark, None);
             match agent.pane.as_ref().map(write).transpose()? {
                 Some(true) => Ok(()),
                 _ => Err(Error::attention("the pane changed by itself while it was idle")),

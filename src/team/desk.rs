@@ -13,6 +13,7 @@ use crate::model::id::{HitchId, MessageId};
 use crate::model::machine::{Effects, Machine, Rules};
 use crate::model::mail::Header;
 use crate::store::{AgentDir, Lock};
+use crate::tmux::Standby;
 
 pub(super) struct Desk<'a> {
     pub team: &'a Team<'a>,
@@ -23,6 +24,8 @@ pub(super) struct Desk<'a> {
     pub painted: String,
     /// The record on disk, which lacks what has been learnt since the last commit.
     pub stored: Agent,
+    /// The client that took the last look.
+    pub standby: Option<Standby>,
     rules: Rules,
     effects: Effects,
     /// Hook calls that have been folded in, and can go once that is stored.
@@ -81,6 +84,7 @@ impl<'a> Desk<'a> {
             stored: agent.clone(),
             agent,
             inbox,
+            standby: None,
             rules,
             effects: Effects::default(),
             heard: Vec::new(),

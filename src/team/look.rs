@@ -1,7 +1,5 @@
 //! Looking at an agent's pane, and keeping its border true.
 
-use std::{panic, thread};
-
 use chrono::{TimeDelta, Utc};
 
 use super::Team;
@@ -13,7 +11,7 @@ use crate::model::observation::{Sight, View};
 use crate::model::text::excerpt;
 use crate::model::time::{Time, millis};
 use crate::os::process;
-use crate::tmux::{Look, Tmux};
+use crate::tmux::{Look, Standby, Survey};
 
 const LAST_LINES: usize = 5;
 /// How long a look that was taken ahead of its use stays good.
@@ -29,33 +27,43 @@ pub(super) struct Glimpse {
 pub(super) struct Foresight {
     agent: Agent,
     glimpse: Glimpse,
+    standby: Option<Standby>,
 }
 
-/// One call to tmux for all the panes.
-fn glimpse(tmux: &Tmux, panes: &[&Pane]) -> Result<Vec<Glimpse>> {
-    let taken = Utc::now();
-    let looks = match tmux.survey(panes) {
-        Ok(looks) => looks.into_iter().map(Ok).collect(),
+/// Has tmux answer for so many panes while `meanwhile` runs.
+fn glimpse<'a, T>(
+    panes: usize,
+    ask: impl FnOnce() -> Survey<'a>,
+    meanwhile: impl FnOnce() -> T,
+) -> (Result<(Vec<Glimpse>, Option<Standby>)>, T) {
+    let (taken, survey, done) = (Utc::now(), ask(), meanwhile());
+    let (looks, standby) = match survey.finish() {
+        Ok((looks, standby)) => (looks.into_iter().map(Ok).collect(), standby),
         // That says something about the caller, and nothing about the agents.
-        Err(error) if error.denied => return Err(error),
-        Err(error) => vec![Err(error.message); panes.len()],
+        Err(error) if error.denied => return (Err(error), done),
+        Err(error) => (vec![Err(error.message); panes], None),
     };
-    Ok(looks.into_iter().map(|look| Glimpse { look, taken }).collect())
+    (Ok((looks.into_iter().map(|look| Glimpse { look, taken }).collect(), standby)), done)
 }
 
 impl Team<'_> {
-    /// Looks at the panes, and does `meanwhile` in the time that tmux takes to answer.
+    /// One call to tmux for all the panes, with `meanwhile` done in the time that it takes.
     pub(super) fn glimpse_while<T>(
         &self,
         panes: &[&Pane],
         meanwhile: impl FnOnce() -> T,
     ) -> (Result<Vec<Glimpse>>, T) {
-        let tmux = &self.tmux;
-        thread::scope(|scope| {
-            let looking = scope.spawn(|| glimpse(tmux, panes));
-            let done = meanwhile();
-            (looking.join().unwrap_or_else(|panic| panic::resume_unwind(panic)), done)
-        })
+        let (seen, done) = glimpse(panes.len(), || Survey::begin(&self.tmux, panes), meanwhile);
+        (seen.map(|(glimpses, _)| glimpses), done)
+    }
+
+    fn glimpse_to_write<T>(
+        &self,
+        pane: &Pane,
+        meanwhile: impl FnOnce() -> T,
+    ) -> (Result<(Glimpse, Option<Standby>)>, T) {
+        let (seen, done) = glimpse(1, || Survey::before_writing(&self.tmux, pane), meanwhile);
+        (seen.map(|(mut glimpses, standby)| (glimpses.remove(0), standby)), done)
     }
 
     /// Takes the look that the agent's next pass will need while `meanwhile` runs.
@@ -64,13 +72,13 @@ impl Team<'_> {
         let Some(pane) = agent.pane.as_ref().filter(|_| agent.live.submit.is_none()) else {
             return meanwhile();
         };
-        let (glimpses, done) = self.glimpse_while(&[pane], || {
+        let (seen, done) = self.glimpse_to_write(pane, || {
             self.prepare_to_read(agent);
             meanwhile()
         });
+        let foresight = |(glimpse, standby)| Foresight { agent: agent.clone(), glimpse, standby };
         // If it failed, the pass looks for itself and reports that.
-        let glimpse = glimpses.ok().and_then(|mut glimpses| glimpses.pop());
-        self.foresight.set(glimpse.map(|glimpse| Foresight { agent: agent.clone(), glimpse }));
+        self.foresight.set(seen.ok().map(foresight));
         done
     }
 
@@ -83,16 +91,23 @@ impl Team<'_> {
 
 impl Desk<'_> {
     pub fn look(&mut self) -> Result<Sight> {
+        let sight = self.look_to_write();
+        self.standby = None;
+        sight
+    }
+
+    /// Keeps tmux's client for the write that may follow.
+    pub fn look_to_write(&mut self) -> Result<Sight> {
         let early = self.team.foresight.take().filter(|early| {
             early.agent == self.stored && Utc::now() - early.glimpse.taken < FORESIGHT
         });
-        if let Some(early) = early {
-            return self.observe(&early.glimpse);
-        }
-        match glimpse(&self.team.tmux, self.agent.pane.as_ref().as_slice())?.pop() {
-            Some(glimpse) => self.observe(&glimpse),
-            None => Ok(Sight::Unreachable("it has no pane".into())),
-        }
+        let (glimpse, standby) = match (early, &self.agent.pane) {
+            (Some(early), _) => (early.glimpse, early.standby),
+            (None, Some(pane)) => self.team.glimpse_to_write(pane, || ()).0?,
+            (None, None) => return Ok(Sight::Unreachable("it has no pane".into())),
+        };
+        self.standby = standby;
+        self.observe(&glimpse)
     }
 
     pub fn observe(&mut self, glimpse: &Glimpse) -> Result<Sight> {

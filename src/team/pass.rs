@@ -39,6 +39,7 @@ impl Team<'_> {
     pub(super) fn pass(&self, id: &HitchId, glance: Glance) -> Result<Option<Passed>> {
         let Some(mut desk) = self.desk(id)? else { return Ok(None) };
         let wait = desk.advance(glance)?;
+        desk.standby = None;
         desk.commit()?;
         desk.repaint();
         let now = chrono::Utc::now();
@@ -61,7 +62,7 @@ impl Desk<'_> {
                 }
                 return Ok(wait);
             }
-            let view = match self.look()? {
+            let view = match self.look_to_write()? {
                 Sight::Live(view) => view,
                 Sight::Lost(_) => return Ok(Wait { hold: Some(Hold::Stopped), again: None }),
                 Sight::Unreachable(_) => {
@@ -80,6 +81,8 @@ impl Desk<'_> {
                     }
                 }
                 Step::Restart if self.team.settings.variable(DETACHED).is_some() => {
+                    // It would keep alive a server whose last pane has gone.
+                    self.standby = None;
                     self.restart()?
                 }
                 // Any other process may be one of those that the restart ends.
@@ -160,6 +163,7 @@ impl Desk<'_> {
     /// Stores the intent, and only then writes. Returns whether the pane was still as seen.
     fn write(&mut self, view: &View, bytes: &[u8], mark: &str) -> Result<bool> {
         let pane = self.agent.pane.clone().ok_or_else(|| Error::failed("the agent has no pane"))?;
-        self.team.tmux.write(&pane, &view.input, bytes, mark, || self.commit())
+        self.commit()?;
+        self.team.tmux.write(&pane, &view.input, bytes, mark, self.standby.take())
     }
 }

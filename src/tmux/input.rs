@@ -1,25 +1,30 @@
 //! Writing to a pane. Every key that gang ever presses goes through here.
 
+use std::slice;
+
 use super::{PATIENCE, Tmux, syntax};
 use crate::error::Result;
 use crate::model::agent::Pane;
 use crate::model::id::Token;
 use crate::model::observation::InputState;
-use crate::os::child::Primed;
+use crate::os::running::Running;
+
+/// A client that has looked at a pane, and waits for more to do. Starting another would be most of
+/// the cost of a write.
+pub struct Standby(pub(super) Running);
 
 impl Tmux {
     /// Writes `bytes` if the pane is exactly as it was `seen`, and returns whether it did.
     ///
     /// The check, the mark and the write are one step of the tmux server. They go as a paste
     /// because `send-keys` would feed copy mode, and every pane under `synchronize-panes`.
-    /// `first` runs while tmux's client starts, and nothing is written unless it succeeds.
     pub fn write(
         &self,
         pane: &Pane,
         seen: &InputState,
         bytes: &[u8],
         mark: &str,
-        first: impl FnOnce() -> Result<()>,
+        standby: Option<Standby>,
     ) -> Result<bool> {
         let (id, buffer) = (pane.id.as_str(), format!("gang-{}", Token::random()));
         let (x, y) = (seen.cursor.x.to_string(), seen.cursor.y.to_string());
@@ -37,22 +42,28 @@ impl Tmux {
                 ("@gang_mark", &seen.mark),
             ],
         );
-        let loaded = format!("{buffer}-loaded");
         let write = syntax::script(&[
-            // If gang died before it gave the bytes, there is no buffer, and this stops the rest.
-            vec!["set-buffer", "-b", &buffer, "-n", &loaded],
             vec!["set-option", "-p", "-t", id, "@gang_mark", mark],
-            vec!["paste-buffer", "-d", "-r", "-b", &loaded, "-t", id],
+            vec!["paste-buffer", "-d", "-r", "-b", &buffer, "-t", id],
             vec!["display-message", "-p", "written"],
         ]);
         let refuse = syntax::script(&[vec!["delete-buffer", "-b", &buffer]]);
-        let command = self.command(&[
-            vec!["load-buffer", "-b", &buffer, "-"],
-            vec!["if-shell", "-F", "-t", id, &guard, &write, &refuse],
-        ])?;
-        let client = Primed::new(command, bytes);
-        first()?;
-        Ok(self.reply(|| client.run(PATIENCE))?.ok()?.lines().any(|line| line == "written"))
+        let guarded = vec!["if-shell", "-F", "-t", id, &guard, &write, &refuse];
+        let script = syntax::literal(bytes, Running::MOUTHFUL).map(|bytes| {
+            let guarded = syntax::script(slice::from_ref(&guarded));
+            format!("set-buffer -b {buffer} -- {bytes} ; {guarded}\n")
+        });
+        let reply = match standby.zip(script.filter(|it| it.len() <= Running::MOUTHFUL)) {
+            Some((Standby(mut client), script)) => self.reply(|| {
+                client.feed(script.as_bytes());
+                client.finish(PATIENCE)
+            }),
+            None => {
+                let load = vec!["load-buffer", "-b", &buffer, "-"];
+                self.ask(&mut self.command(&[load, guarded])?, bytes)
+            }
+        };
+        Ok(reply?.ok()?.lines().any(|line| line == "written"))
     }
 
     /// Voids every look that has been taken at the pane: no write that relies on one will happen.

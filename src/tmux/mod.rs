@@ -16,8 +16,9 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::time::Duration;
 
+pub use self::input::Standby;
 pub use self::panes::{NewPane, Occupant, Place, Spawned};
-pub use self::survey::{Capture, Look};
+pub use self::survey::{Capture, Look, Survey};
 use crate::error::{Error, Result};
 use crate::os::{child, crash};
 
@@ -92,16 +93,7 @@ impl Tmux {
 
     fn reply(&self, run: impl FnOnce() -> io::Result<Output>) -> Result<Reply> {
         crash::point("tmux");
-        let program = self.program.display();
-        let output = run().map_err(|cause| match cause.kind() {
-            ErrorKind::TimedOut => Error::failed("tmux did not answer within 5s")
-                .hint("check whether its server is stopped or a tmux hook is blocking it"),
-            ErrorKind::NotFound if which::which(&self.program).is_err() => {
-                Error::failed(format!("cannot find {program}"))
-                    .hint("install tmux 3.2 or later, or set GANG_TMUX to its path")
-            }
-            _ => Error::failed(format!("cannot run {program}: {cause}")),
-        })?;
+        let (program, output) = (self.program.display(), run().map_err(|it| self.explain(it))?);
         let stderr = match String::from_utf8_lossy(&output.stderr).trim() {
             "" => format!("{program} ended with {}", output.status),
             said => said.to_owned(),
@@ -112,6 +104,19 @@ impl Tmux {
             complaint: (!output.status.success() || output.stderr.starts_with(b"error"))
                 .then_some(stderr),
         })
+    }
+
+    fn explain(&self, cause: io::Error) -> Error {
+        let program = self.program.display();
+        match cause.kind() {
+            ErrorKind::TimedOut => Error::failed("tmux did not answer within 5s")
+                .hint("check whether its server is stopped or a tmux hook is blocking it"),
+            ErrorKind::NotFound if which::which(&self.program).is_err() => {
+                Error::failed(format!("cannot find {program}"))
+                    .hint("install tmux 3.2 or later, or set GANG_TMUX to its path")
+            }
+            _ => Error::failed(format!("cannot run {program}: {cause}")),
+        }
     }
 
     /// Such as `3.3a`.

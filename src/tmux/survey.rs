@@ -1,12 +1,16 @@
 //! Looking at panes: any number of them in one call.
 
 use std::collections::HashMap;
+use std::mem;
+use std::process::Stdio;
 
-use super::{Tmux, syntax};
+use super::{PATIENCE, Reply, Standby, Tmux, syntax};
 use crate::error::{Error, Result};
 use crate::model::agent::{Pane, Seat};
 use crate::model::id::Token;
 use crate::model::observation::{Cursor, InputState};
+use crate::os::child;
+use crate::os::running::Running;
 
 /// These come from the program or from a person, so they may hold any character.
 const FREE_TEXT: [&str; 3] = ["#{pane_current_command}", "#{pane_title}", "#{window_name}"];
@@ -43,46 +47,101 @@ pub struct Capture {
     pub dressed: bool,
 }
 
+/// A question about some panes, which tmux is answering.
+pub struct Survey<'a> {
+    tmux: &'a Tmux,
+    panes: Vec<&'a Pane>,
+    /// No screen can hold this by accident, and none can learn it.
+    divider: Token,
+    /// The last line of the answer, if the client stays after it.
+    sign_off: Option<String>,
+    /// Absent if there are no panes.
+    client: Option<Result<Running>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn begin(tmux: &'a Tmux, panes: &[&'a Pane]) -> Self {
+        let divider = Token::random();
+        let client = (!panes.is_empty()).then(|| {
+            // A pane that is gone fails only its own line.
+            let line = |line| syntax::script(&[line]) + "\n";
+            let script: String = questions(panes, &divider).into_iter().map(line).collect();
+            let mut command = tmux.command(&[vec!["source-file", "-"]])?;
+            child::start(&mut command, script.as_bytes()).map_err(|cause| tmux.explain(cause))
+        });
+        Self { tmux, panes: panes.to_vec(), divider, sign_off: None, client }
+    }
+
+    /// Of a pane that may be written to next.
+    pub fn before_writing(tmux: &'a Tmux, pane: &'a Pane) -> Self {
+        let (divider, sign_off) = (Token::random(), Token::random());
+        let mut chain = questions(&[pane], &divider);
+        chain.push(words(["display-message", "-p", sign_off.as_str()]));
+        chain.push(words(["source-file", "-"]));
+        let start = |mut command| {
+            Running::start(&mut command, Stdio::piped()).map_err(|cause| tmux.explain(cause))
+        };
+        let client = Some(tmux.command(&chain).and_then(start));
+        Self { tmux, panes: vec![pane], divider, sign_off: Some(format!("{sign_off}\n")), client }
+    }
+
+    /// One look for each pane, in order.
+    pub fn finish(mut self) -> Result<(Vec<Look>, Option<Standby>)> {
+        let (looks, standby) = self.answer()?;
+        if !looks.iter().any(|look| matches!(look, Look::Dead(how) if how == NO_STATUS)) {
+            return Ok((looks, standby));
+        }
+        // tmux can miss a program's exit, and collects the status when its next child ends.
+        self.tmux.run(&[vec!["run-shell", "true"]])?;
+        Self::begin(self.tmux, &self.panes).answer()
+    }
+
+    fn answer(&mut self) -> Result<(Vec<Look>, Option<Standby>)> {
+        let Some(mut client) = self.client.take().transpose()? else { return Ok((vec![], None)) };
+        let sign_off = self.sign_off.as_ref();
+        let whole = |said: &[u8]| sign_off.is_some_and(|end| said.ends_with(end.as_bytes()));
+        let heard = client.hear(PATIENCE, whole).map_err(|cause| self.tmux.explain(cause))?;
+        let (reply, standby) = match heard.map(mem::take) {
+            Some(said) => {
+                let stdout = String::from_utf8_lossy(&said).into_owned();
+                (Reply { stdout, complaint: None }, Some(Standby(client)))
+            }
+            None => (self.tmux.reply(|| client.finish(PATIENCE))?, None),
+        };
+        if reply.no_server() {
+            return Ok((vec![Look::NoServer; self.panes.len()], None));
+        }
+        let sections: Vec<_> = reply.stdout.split(self.divider.as_str()).collect();
+        match read(&self.panes, &sections) {
+            Some(looks) => Ok((looks, standby)),
+            None => reply.ok().and(Err(Error::failed(UNREADABLE))),
+        }
+    }
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(str::to_owned).into()
+}
+
+fn questions(panes: &[&Pane], divider: &Token) -> Vec<Vec<String>> {
+    let server = format!("#{{@gang_server}}{divider}");
+    let ids: String = panes.iter().flat_map(|pane| [pane.id.as_str(), "/"]).collect();
+    let wanted = format!("#{{m:*#{{pane_id}}/*,{ids}}}");
+    let fields: String =
+        [FACTS].iter().chain(&FREE_TEXT).flat_map(|field| [field, divider.as_str()]).collect();
+    // One listing costs tmux half as much as a question about each pane.
+    let listing = [
+        words(["display-message", "-p", &server]),
+        words(["list-panes", "-a", "-f", &wanted, "-F", &fields]),
+    ];
+    let capture = |pane: &&Pane| words(["capture-pane", "-p", "-e", "-t", pane.id.as_str()]);
+    listing.into_iter().chain(panes.iter().map(capture)).collect()
+}
+
 impl Tmux {
     /// One look for each pane, in order.
     pub fn survey(&self, panes: &[&Pane]) -> Result<Vec<Look>> {
-        let looks = self.survey_once(panes)?;
-        if !looks.iter().any(|look| matches!(look, Look::Dead(how) if how == NO_STATUS)) {
-            return Ok(looks);
-        }
-        // tmux can miss a program's exit, and collects the status when its next child ends.
-        self.run(&[vec!["run-shell", "true"]])?;
-        self.survey_once(panes)
-    }
-
-    fn survey_once(&self, panes: &[&Pane]) -> Result<Vec<Look>> {
-        if panes.is_empty() {
-            return Ok(Vec::new());
-        }
-        // No screen can hold this by accident, and none can learn it.
-        let divider = Token::random();
-        let server = format!("#{{@gang_server}}{divider}");
-        let ids: String = panes.iter().flat_map(|pane| [pane.id.as_str(), "/"]).collect();
-        let wanted = format!("#{{m:*#{{pane_id}}/*,{ids}}}");
-        let fields: String =
-            [FACTS].iter().chain(&FREE_TEXT).flat_map(|field| [field, divider.as_str()]).collect();
-        // One listing costs tmux half as much as a question about each pane.
-        let listing = [
-            vec!["display-message", "-p", &server],
-            vec!["list-panes", "-a", "-f", &wanted, "-F", &fields],
-        ];
-        let captures =
-            panes.iter().map(|pane| vec!["capture-pane", "-p", "-e", "-t", pane.id.as_str()]);
-        // A pane that is gone fails only its own line.
-        let lines = listing.into_iter().chain(captures).map(|line| syntax::script(&[line]) + "\n");
-        let script: String = lines.collect();
-        let reply = self.ask(&mut self.command(&[vec!["source-file", "-"]])?, script.as_bytes())?;
-        if reply.no_server() {
-            return Ok(vec![Look::NoServer; panes.len()]);
-        }
-        let sections: Vec<_> = reply.stdout.split(divider.as_str()).collect();
-        let looks = read(panes, &sections);
-        looks.map_or_else(|| reply.ok().and(Err(Error::failed(UNREADABLE))), Ok)
+        Survey::begin(self, panes).finish().map(|(looks, _)| looks)
     }
 
     /// The pane as plain text, with up to `history` rows from above the screen. Empty if it is gone.

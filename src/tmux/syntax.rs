@@ -16,10 +16,20 @@ pub fn argv<S: AsRef<str>>(chain: &[Vec<S>]) -> Vec<String> {
 }
 
 /// Commands as one string for tmux to parse.
-pub fn script(chain: &[Vec<&str>]) -> String {
-    let quote = |word: &&str| single_quoted(word);
-    let command = |words: &Vec<&str>| words.iter().map(quote).collect::<Vec<_>>().join(" ");
+pub fn script<S: AsRef<str>>(chain: &[Vec<S>]) -> String {
+    let quote = |word: &S| single_quoted(word.as_ref());
+    let command = |words: &Vec<S>| words.iter().map(quote).collect::<Vec<_>>().join(" ");
     chain.iter().map(command).collect::<Vec<_>>().join(" ; ")
+}
+
+/// Bytes as one word of a script. `None` if there are more than `most`, or tmux would cut them short.
+pub fn literal(bytes: &[u8], most: usize) -> Option<String> {
+    let spell = |&byte: &u8| match byte.is_ascii_alphanumeric() || b" .,:/-".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:03o}"),
+    };
+    (bytes.len() <= most && !bytes.contains(&0))
+        .then(|| format!("\"{}\"", bytes.iter().map(spell).collect::<String>()))
 }
 
 /// Targets the team's session. The colon matters: `=api` alone also matches `api2` in some commands.

@@ -165,11 +165,13 @@ on_each!(
         let script = format!(
             r#"#!/bin/sh
 t() {{ {tmux} -S "$GANG_TMUX_SOCKET" "$@"; }}
-case $* in *load-buffer*) if mkdir "$TMPDIR/once" 2>/dev/null; then
+case $* in *capture-pane*source-file*) ;; *) exec {tmux} "$@" ;; esac
+{{ script=$(cat)
+case $script in *paste-buffer*) if mkdir "$TMPDIR/once" 2>/dev/null; then
     printf '\033[200~@@gate {wait_on}\033[201~\r' | t load-buffer - \; paste-buffer -drt {pane}
     until ls "$GANG_STATE_ROOT"/teams/*/agents/*/signals/* >/dev/null 2>&1; do :; done
 fi esac
-exec {tmux} "$@"
+printf '%s\n' "$script"; }} | {tmux} "$@"
 "#,
             tmux = tmux.display()
         );

@@ -234,6 +234,20 @@ fn a_misspelt_recipient_is_refused_with_the_closest_name() {
     assert!(refused.stderr.contains("did you mean `reviewer`?"), "{refused}");
 }
 
+/// A short text is spelt out in a tmux script, and a longer one is piped.
+#[test]
+fn every_ascii_sign_arrives_as_it_is_on_both_sides_of_the_size_of_a_script() {
+    let world = World::with_agent(Harness::Sim);
+    let signs: String =
+        (' '..='~').chain("\n  # é\\033 #{pane_id} ${HOME} 日本 ;".chars()).collect();
+    for size in [0, 1000, 2800, 3000, 3200, 3400, 3600, 4000, 4200] {
+        let text = format!("-{}{signs}", "x".repeat(size));
+        world.deliver("w", &text);
+        assert_eq!(world.arrivals(Harness::Sim, &format!("] {text} [/")), 1);
+    }
+    assert_eq!(world.tmux(["list-buffers"]), "");
+}
+
 #[test]
 fn a_tmux_whose_named_keys_fail_still_delivers() {
     let mut world = World::new();
