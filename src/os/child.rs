@@ -85,10 +85,10 @@ pub fn ask(
     limit: Duration,
     answered: impl Fn(&[u8]) -> bool,
 ) -> io::Result<Output> {
-    let mut server = Running::start(command, Stdio::piped())?;
+    let (mut server, start) = (Running::start(command, Stdio::piped())?, Instant::now());
     server.feed(input);
     server.hear(limit, answered)?;
-    server.finish(limit)
+    server.finish(limit.saturating_sub(start.elapsed()))
 }
 
 /// The start of what a program that has failed said on standard error, as one line.

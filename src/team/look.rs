@@ -30,20 +30,15 @@ pub(super) struct Foresight {
     standby: Option<Standby>,
 }
 
-/// Has tmux answer for so many panes while `meanwhile` runs.
-fn glimpse<'a, T>(
-    panes: usize,
-    ask: impl FnOnce() -> Survey<'a>,
-    meanwhile: impl FnOnce() -> T,
-) -> (Result<(Vec<Glimpse>, Option<Standby>)>, T) {
-    let (taken, survey, done) = (Utc::now(), ask(), meanwhile());
+/// The answer to a survey of so many panes.
+fn glimpses(survey: Survey, panes: usize, taken: Time) -> Result<(Vec<Glimpse>, Option<Standby>)> {
     let (looks, standby) = match survey.finish() {
         Ok((looks, standby)) => (looks.into_iter().map(Ok).collect(), standby),
         // That says something about the caller, and nothing about the agents.
-        Err(error) if error.denied => return (Err(error), done),
+        Err(error) if error.denied => return Err(error),
         Err(error) => (vec![Err(error.message); panes], None),
     };
-    (Ok((looks.into_iter().map(|look| Glimpse { look, taken }).collect(), standby)), done)
+    Ok((looks.into_iter().map(|look| Glimpse { look, taken }).collect(), standby))
 }
 
 impl Team<'_> {
@@ -53,8 +48,8 @@ impl Team<'_> {
         panes: &[&Pane],
         meanwhile: impl FnOnce() -> T,
     ) -> (Result<Vec<Glimpse>>, T) {
-        let (seen, done) = glimpse(panes.len(), || Survey::begin(&self.tmux, panes), meanwhile);
-        (seen.map(|(glimpses, _)| glimpses), done)
+        let (taken, survey, done) = (Utc::now(), Survey::begin(&self.tmux, panes), meanwhile());
+        (glimpses(survey, panes.len(), taken).map(|(seen, _)| seen), done)
     }
 
     fn glimpse_to_write<T>(
@@ -62,8 +57,9 @@ impl Team<'_> {
         pane: &Pane,
         meanwhile: impl FnOnce() -> T,
     ) -> (Result<(Glimpse, Option<Standby>)>, T) {
-        let (seen, done) = glimpse(1, || Survey::before_writing(&self.tmux, pane), meanwhile);
-        (seen.map(|(mut glimpses, standby)| (glimpses.remove(0), standby)), done)
+        let (taken, survey) = (Utc::now(), Survey::before_writing(&self.tmux, pane));
+        let done = meanwhile();
+        (glimpses(survey, 1, taken).map(|(mut seen, standby)| (seen.remove(0), standby)), done)
     }
 
     /// Takes the look that the agent's next pass will need while `meanwhile` runs.

@@ -39,8 +39,8 @@ impl Team<'_> {
     pub(super) fn pass(&self, id: &HitchId, glance: Glance) -> Result<Option<Passed>> {
         let Some(mut desk) = self.desk(id)? else { return Ok(None) };
         let wait = desk.advance(glance)?;
-        desk.standby = None;
         desk.commit()?;
+        desk.standby = None;
         desk.repaint();
         let now = chrono::Utc::now();
         let mail_is_due = desk.inbox.iter().any(|mail| mail.is_due(now));

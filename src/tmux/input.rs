@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::{PATIENCE, Tmux, syntax};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::agent::Pane;
 use crate::model::id::Token;
 use crate::model::observation::InputState;
@@ -47,7 +47,10 @@ impl Tmux {
             vec!["paste-buffer", "-d", "-r", "-b", &buffer, "-t", id],
             vec!["display-message", "-p", "written"],
         ]);
-        let refuse = syntax::script(&[vec!["delete-buffer", "-b", &buffer]]);
+        let refuse = syntax::script(&[
+            vec!["delete-buffer", "-b", &buffer],
+            vec!["display-message", "-p", "refused"],
+        ]);
         let guarded = vec!["if-shell", "-F", "-t", id, &guard, &write, &refuse];
         let script = syntax::literal(bytes, Running::MOUTHFUL).map(|bytes| {
             let guarded = syntax::script(slice::from_ref(&guarded));
@@ -63,7 +66,11 @@ impl Tmux {
                 self.ask(&mut self.command(&[load, guarded])?, bytes)
             }
         };
-        Ok(reply?.ok()?.lines().any(|line| line == "written"))
+        // A client that is told to stop exits 0 in silence, though its server may go on to write.
+        match reply?.ok()?.lines().find(|line| ["written", "refused"].contains(line)) {
+            Some(answer) => Ok(answer == "written"),
+            None => Err(Error::failed("tmux did not say whether it had typed")),
+        }
     }
 
     /// Voids every look that has been taken at the pane: no write that relies on one will happen.

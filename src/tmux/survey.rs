@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::mem;
 use std::process::Stdio;
 
+use memchr::memmem;
+
 use super::{PATIENCE, Reply, Standby, Tmux, syntax};
 use crate::error::{Error, Result};
 use crate::model::agent::{Pane, Seat};
@@ -53,7 +55,7 @@ pub struct Survey<'a> {
     panes: Vec<&'a Pane>,
     /// No screen can hold this by accident, and none can learn it.
     divider: Token,
-    /// The last line of the answer, if the client stays after it.
+    /// The end of the answer, if the client stays after it.
     sign_off: Option<String>,
     /// Absent if there are no panes.
     client: Option<Result<Running>>,
@@ -99,7 +101,8 @@ impl<'a> Survey<'a> {
     fn answer(&mut self) -> Result<(Vec<Look>, Option<Standby>)> {
         let Some(mut client) = self.client.take().transpose()? else { return Ok((vec![], None)) };
         let sign_off = self.sign_off.as_ref();
-        let whole = |said: &[u8]| sign_off.is_some_and(|end| said.ends_with(end.as_bytes()));
+        let whole =
+            |said: &[u8]| sign_off.is_some_and(|end| memmem::rfind(said, end.as_bytes()).is_some());
         let heard = client.hear(PATIENCE, whole).map_err(|cause| self.tmux.explain(cause))?;
         let (reply, standby) = match heard.map(mem::take) {
             Some(said) => {

@@ -249,6 +249,22 @@ fn every_ascii_sign_arrives_as_it_is_on_both_sides_of_the_size_of_a_script() {
 }
 
 #[test]
+fn a_write_that_tmux_does_not_own_up_to_is_not_made_again() {
+    let mut world = World::with_agent(Harness::Sim);
+    // It keeps the answer to itself, like a client that was told to stop.
+    let script = "#!/bin/sh\ntmux \"$@\" | while IFS= read -r line; do\n\
+        [ \"$line\" = written ] || printf '%s\\n' \"$line\"; done\n";
+    let mute = world.write("bin/mute-tmux", script);
+    fs::set_permissions(&mute, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    world.set_env("GANG_TMUX", mute);
+    let sent = world.mail("w", "only once").run().sent();
+    world.delivered(&sent.id);
+    world.idle("w");
+    assert_eq!(world.arrivals(Harness::Sim, "] only once [/"), 1);
+    assert!(world.events_of("input_finished").iter().all(|it| it["status"] == "delivered"));
+}
+
+#[test]
 fn a_tmux_whose_named_keys_fail_still_delivers() {
     let mut world = World::new();
     let tmux = world.path("bin/tmux");

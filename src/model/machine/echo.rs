@@ -63,8 +63,9 @@ impl Machine<'_> {
                 let again = Some((shown_for / 2).clamp(millis(2), millis(250)));
                 return Some(Step::Wait(Wait { hold, again }));
             }
-            if echo.is_queued() && echo.erasures == 0 && at_rest {
-                return self.resubmit_queue(view);
+            if echo.is_queued() && echo.erasures == 0 {
+                let wait = Wait { hold: Some(Hold::Draft), again: Some(millis(250)) };
+                return if at_rest { self.resubmit_queue(view) } else { Some(Step::Wait(wait)) };
             }
             echo.erasures += 1;
             return Some(Step::Erase { lines: echo.trace.newlines + 1 });
@@ -72,7 +73,9 @@ impl Machine<'_> {
         echo.returned = None;
         match view.composer {
             Composer::Empty if echo.erasures > 0 => {
-                let mail = self.agent.live.echo.take()?.mail;
+                let mut mail = self.agent.live.echo.take()?.mail;
+                // A harness with a queue reports a prompt as it runs it, so that was only a copy.
+                mail.retain(|sent| !(self.rules.shows_queue && sent.receipt == Receipt::Delivered));
                 let reason = "a hook or an Escape returned it to the composer, so it was withdrawn";
                 self.agent
                     .live

@@ -207,7 +207,7 @@ impl Machine<'_> {
     }
 
     /// Input that meets an interrupt is both run and handed back. Refusing a dialog interrupts too.
-    fn may_be_stopping(&self, view: &View) -> bool {
+    pub(super) fn may_be_stopping(&self, view: &View) -> bool {
         let live = &self.agent.live;
         let answered = live.answered.is_some_and(|at| self.since(at) < PAINT_GRACE / 2);
         let interrupted = matches!(live.last_hook, Some((Happening::TurnInterrupted, _)));

@@ -2,12 +2,12 @@
 
 use std::mem;
 
-use super::{INPUT_BUDGET, Machine, Notice};
+use super::{INPUT_BUDGET, Machine, Notice, PAINT_GRACE};
 use crate::model::agent::Sent;
 use crate::model::event::EventKind;
 use crate::model::id::MessageId;
 use crate::model::mail::{Header, Office, Outcome, Receipt, Sender};
-use crate::model::observation::{View, Work};
+use crate::model::observation::View;
 use crate::model::witness::Seal;
 
 /// How many unproven messages a late hook can still vouch for.
@@ -145,8 +145,10 @@ impl Machine<'_> {
 
     /// A harness at rest, with nothing in its queue, has lost whatever it accepted and never ran.
     pub(super) fn expire_accepted(&mut self, view: &View) {
-        if view.work == Work::Idle && view.queue.is_empty() && self.agent.live.turns.open.is_none()
-        {
+        let live = &self.agent.live;
+        let handed_back = live.echo.as_ref().is_some_and(|echo| echo.is_shown(view));
+        let just_stopped = live.last_hook.is_some_and(|(_, at)| self.since(at) < PAINT_GRACE * 2);
+        if !(self.is_working(view) || handed_back || just_stopped) && view.queue.is_empty() {
             let cutoff = self.now - INPUT_BUDGET;
             self.doubt_accepted("it left the harness's queue unrun", |sent| sent.since < cutoff);
         }

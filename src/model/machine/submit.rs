@@ -167,7 +167,8 @@ impl Machine<'_> {
         let announced = self.agent.boot.announced;
         let in_time = self.agent.boot.deadline.is_some_and(|limit| now < limit);
         let may_retype = booting && in_time && !self.is_working(view);
-        let (may_press, dialog_hold) = (self.agent.live.asking.is_none(), self.dialog_hold());
+        let may_press = self.agent.live.asking.is_none() && !self.may_be_stopping(view);
+        let dialog_hold = self.dialog_hold();
         let submit = self.agent.live.submit.as_mut()?;
         let Some(enters) = submit.enters(view) else {
             // A gang that died may have left a tmux client behind that is about to paste.

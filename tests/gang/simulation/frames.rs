@@ -1,8 +1,10 @@
 //! Single screens that mislead: half drawn, or behind the hooks. No real harness shows one on demand.
 
+use gang::model::id::MessageId;
 use gang::model::machine::{Hold, Step};
+use gang::model::mail::{Receipt, Sender};
 use gang::model::observation::{Happening, Sight, View, Work};
-use gang::model::time::millis;
+use gang::model::time::{millis, seconds};
 
 use super::harness::Style;
 use super::{Faults, Run};
@@ -41,4 +43,59 @@ fn a_compaction_is_interrupted_though_the_screen_has_yet_to_name_it() {
     desk.machine().abandon_renewal(&idle).unwrap();
     assert!(matches!(desk.machine().plan(&idle), Step::Wait(_)));
     assert_eq!(desk.machine().plan(&View { work: Work::Busy, ..idle }), Step::Interrupt);
+}
+
+impl Run {
+    /// Lets gang and the harness each do what they can, every tenth of a second for so long.
+    fn tick(&mut self, tenths: usize) {
+        for _ in 0..tenths {
+            self.harness.now += millis(100);
+            assert!(self.desk().pass().is_ok());
+            self.harness.read_write();
+            self.deliver_hook();
+        }
+    }
+
+    /// A harness in a turn, with these messages in its own queue.
+    fn with_queue(names: &[&str]) -> (Self, Vec<MessageId>) {
+        let mut run = untroubled();
+        run.settle();
+        // From here on, nothing happens by chance.
+        run.stalled = true;
+        let ids: Vec<MessageId> = names.iter().map(|name| name.parse().unwrap()).collect();
+        for id in ["mail-turn".parse().unwrap()].iter().chain(&ids) {
+            run.post(id.clone(), Sender::SelfDeclared { name: "op".into() }, None);
+            run.tick(10);
+        }
+        assert!(ids.iter().all(|id| run.store.receipts[id] == Receipt::Accepted));
+        (run, ids)
+    }
+}
+
+#[test]
+fn a_queue_that_comes_back_is_submitted_however_long_the_dialog_had_waited() {
+    let (mut run, ids) = Run::with_queue(&["mail-a", "mail-b"]);
+    run.harness.dialog = true;
+    run.harness.now += seconds(600);
+    run.tick(2);
+    run.harness.escape();
+    for _ in 0..40 {
+        run.tick(1);
+        assert!(ids.iter().all(|id| run.store.receipts[id] != Receipt::Unverified));
+    }
+    assert!(ids.iter().all(|id| run.store.receipts[id] == Receipt::Delivered));
+    assert_eq!(run.harness.ran.concat().matches("<mail-a>").count(), 1);
+}
+
+#[test]
+fn mail_that_is_both_run_and_handed_back_stays_delivered_and_its_copy_is_erased() {
+    let (mut run, ids) = Run::with_queue(&["mail-a"]);
+    run.harness.composer = run.harness.taken.last().unwrap().clone();
+    run.store.agent.live.echo.as_mut().unwrap().submitted = run.harness.now;
+    run.harness.escape();
+    run.tick(3);
+    run.harness.finish();
+    run.tick(40);
+    assert_eq!((&*run.harness.composer, run.store.receipts[&ids[0]]), ("", Receipt::Delivered));
+    assert_eq!(run.harness.ran.concat().matches("<mail-a>").count(), 1);
 }
