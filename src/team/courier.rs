@@ -10,7 +10,7 @@ use super::Team;
 use super::pass::{Glance, Passed};
 use crate::error::{Context, Result};
 use crate::model::id::HitchId;
-use crate::model::machine::{Hold, PAINT_GRACE};
+use crate::model::machine::PAINT_GRACE;
 use crate::model::time::Time;
 use crate::os::child;
 use crate::store::Bell;
@@ -25,7 +25,7 @@ pub(super) struct Watch<'a> {
     bell: Bell,
     /// When the last pass wanted the next.
     again: Option<TimeDelta>,
-    /// Since when every pass has found something that only a person can remove.
+    /// Since when every pass has found an obstacle that may be gone in a moment.
     obstructed: Option<Time>,
 }
 
@@ -41,7 +41,8 @@ impl<'a> Watch<'a> {
         self.again = Some(TimeDelta::zero());
         let passed = self.team.pass(self.id, glance)?;
         let wait = passed.as_ref().map(|passed| passed.wait).unwrap_or_default();
-        let obstructed = wait.hold.is_some_and(Hold::needs_a_person);
+        let obstructed =
+            passed.iter().zip(wait.hold).any(|(it, hold)| it.agent.may_soon_shed(hold));
         self.obstructed = obstructed.then(|| self.obstructed.unwrap_or_else(Utc::now));
         self.again = wait.again;
         Ok(passed)

@@ -77,6 +77,13 @@ impl Hold {
 }
 
 impl Agent {
+    /// Whether a command should look again before it leaves on account of this hold. A pane can be
+    /// half drawn, and a harness looks busy for an instant while it takes a title.
+    pub fn may_soon_shed(&self, hold: Hold) -> bool {
+        let flicker = self.verdict.basis.screen == Screen::Busy && self.live.turns.open.is_none();
+        hold.needs_a_person() || flicker && matches!(hold, Hold::Busy | Hold::Renewing)
+    }
+
     /// Whether something is under way that must be followed more closely than the watchdog does.
     fn is_unsettled(&self) -> bool {
         let live = &self.live;

@@ -45,6 +45,20 @@ fn a_compaction_is_interrupted_though_the_screen_has_yet_to_name_it() {
     assert_eq!(desk.machine().plan(&View { work: Work::Busy, ..idle }), Step::Interrupt);
 }
 
+#[test]
+fn a_command_stays_for_a_busy_screen_only_if_no_hook_has_reported_a_turn() {
+    let mut run = untroubled();
+    run.settle();
+    let busy = Sight::Live(View { work: Work::Busy, ..run.harness.view() });
+    let prompted = run.harness.signal(Happening::TurnStarted);
+    let mut desk = run.desk();
+    desk.machine().see(&busy);
+    assert!(desk.agent.may_soon_shed(Hold::Renewing));
+    desk.machine().hear(&prompted);
+    desk.machine().see(&busy);
+    assert!(!desk.agent.may_soon_shed(Hold::Renewing));
+}
+
 impl Run {
     /// Lets gang and the harness each do what they can, every tenth of a second for so long.
     fn tick(&mut self, tenths: usize) {
