@@ -91,6 +91,7 @@ impl Desk<'_> {
                     return Ok(Wait { hold: Some(Hold::Renewing), again: Some(millis(100)) });
                 }
                 Step::Enter { mark } => drop(self.write(&view, input::ENTER.as_bytes(), &mark)?),
+                Step::Space { mark } => drop(self.write(&view, b" ", &mark)?),
                 Step::Erase { lines } => {
                     if let Some(keys) = input::erase(&*self.team.collar(&self.agent)?, lines) {
                         self.write(&view, &keys, &view.input.mark)?;

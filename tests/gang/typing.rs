@@ -265,6 +265,17 @@ fn a_write_that_tmux_does_not_own_up_to_is_not_made_again() {
 }
 
 #[test]
+fn where_enter_cannot_be_repeated_a_space_shows_first_that_the_paste_was_taken_in() {
+    let world = World::new();
+    let submit = r#"{name: "read-back", params: enter_again: "after-change"}"#;
+    world.overlay(Harness::Sim, &format!("primitives: submit: {submit}"));
+    let pane = world.hitch("w", Harness::Sim);
+    world.deliver("w", "after a space");
+    assert_eq!(world.arrivals(Harness::Sim, "] after a space [/"), 1);
+    assert!(world.tmux(["show", "-pv", "-t", &pane, "@gang_mark"]).trim_end().ends_with(".2"));
+}
+
+#[test]
 fn a_tmux_whose_named_keys_fail_still_delivers() {
     let mut world = World::new();
     let tmux = world.path("bin/tmux");

@@ -79,6 +79,10 @@ pub struct Submit {
     pub paused: bool,
     pub seen_in_composer: bool,
     pub met_dialog: bool,
+    /// A harness can show a paste an instant before its keys know of it, and ignore the Enter. Where
+    /// that cannot be pressed again, a space goes first: once it shows, the paste has been taken in.
+    #[serde(default)]
+    pub space_first: bool,
     /// The count that the last Enter made, and a fingerprint of the draft that it was pressed on.
     pub pressed_on: Option<(u32, String)>,
     pub erasures: u32,

@@ -60,7 +60,9 @@ impl Machine<'_> {
         }
         let submit = Submit::new(id, Vec::new(), Trace::of(command), view, self.now);
         let mark = submit.mark(0);
-        self.agent.live.submit = Some(Submit { errand: Some(errand), ..submit });
+        // To some harnesses, a command with a space after it is no command.
+        let space_first = self.rules.enter_doubles && command.ends_with(' ');
+        self.agent.live.submit = Some(Submit { errand: Some(errand), space_first, ..submit });
         mark
     }
 

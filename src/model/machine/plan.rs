@@ -31,6 +31,10 @@ pub enum Step {
     Enter {
         mark: String,
     },
+    /// Type a space, which counts as the first Enter of a submit.
+    Space {
+        mark: String,
+    },
     Erase {
         lines: usize,
     },

@@ -7,7 +7,7 @@ use crate::model::agent::{Echo, Sent, Status, Submit};
 use crate::model::event::EventKind;
 use crate::model::id::Token;
 use crate::model::mail::{Header, Receipt};
-use crate::model::observation::{Composer, View, Work};
+use crate::model::observation::{Composer, Cursor, View, Work};
 use crate::model::text::fingerprint;
 use crate::model::time::{Time, millis, seconds};
 use crate::model::witness::{Seal, Trace, ink};
@@ -39,6 +39,7 @@ impl Submit {
             paused: false,
             seen_in_composer: false,
             met_dialog: false,
+            space_first: false,
             pressed_on: None,
             erasures: 0,
         }
@@ -61,15 +62,34 @@ impl Submit {
 
     /// Each Enter gets longer than the last to take effect.
     pub(super) fn is_press_due(&self, enters: u32, now: Time, view: &View, rules: &Rules) -> bool {
+        let waited = now - self.touched;
         // An Enter that changed the draft was taken as a line break, so it has had its effect.
-        let unanswered = rules.enter_doubles && self.pressed_on == Some((enters, drafted(view)));
+        let unanswered = rules.enter_doubles && self.pressed_on == Some(self.before(enters, view));
+        // A space that falls where a line wraps may never show, and cannot have submitted anything.
+        let excused = self.is_space(enters) && waited >= PAINT_GRACE;
         let pause = millis(if rules.enter_doubles { 60 } else { 400 }) * enters.cast_signed();
-        now - self.touched >= pause && !unanswered || self.erasures > 0
+        waited >= pause && (!unanswered || excused) || self.erasures > 0
     }
 
     pub(super) fn press(&mut self, enters: u32, now: Time, view: &View) -> Step {
-        (self.touched, self.pressed_on) = (now, Some((enters + 1, drafted(view))));
-        Step::Enter { mark: self.mark(enters + 1) }
+        (self.touched, self.pressed_on) = (now, Some(self.before(enters + 1, view)));
+        let mark = self.mark(enters + 1);
+        if self.is_space(enters + 1) { Step::Space { mark } } else { Step::Enter { mark } }
+    }
+
+    fn is_space(&self, press: u32) -> bool {
+        self.space_first && press == 1
+    }
+
+    /// What this press should change. A space moves only the cursor.
+    fn before(&self, press: u32, view: &View) -> (u32, String) {
+        let Cursor { x, y, .. } = view.input.cursor;
+        let seen = match &view.composer {
+            _ if self.is_space(press) => format!("{x},{y}"),
+            Composer::Draft(text) | Composer::Folded(text, _) => fingerprint(text),
+            _ => String::new(),
+        };
+        (press, seen)
     }
 
     pub(super) fn erase(&mut self, now: Time) -> Step {
@@ -93,13 +113,6 @@ impl Submit {
     }
 }
 
-fn drafted(view: &View) -> String {
-    match &view.composer {
-        Composer::Draft(text) | Composer::Folded(text, _) => fingerprint(text),
-        _ => String::new(),
-    }
-}
-
 impl Machine<'_> {
     /// Records the intent to type, and returns the mark for the write.
     pub fn begin_submit(&mut self, typed: Typed, view: &View) -> String {
@@ -120,7 +133,7 @@ impl Machine<'_> {
             None => typed.trace,
         };
         let submit = Submit::new(typed.id, mail.collect(), trace, view, self.now);
-        let submit = Submit { queue_tag, ..submit };
+        let submit = Submit { queue_tag, space_first: self.rules.enter_doubles, ..submit };
         for sent in &submit.mail {
             self.log(self.event(EventKind::InputStarted).id(sent.id.as_str()));
         }
