@@ -69,6 +69,8 @@ on_each!(an_agent_sends_mail_and_the_users_setup_survives, [Gemini, Opencode], |
     world.idle("w");
     let pane = world.pane("w");
     world.keys(&pane, ["!"]);
+    // A pane that is half drawn is `unknown` too, so the status alone does not show the mode.
+    world.see(&pane, if harness == Harness::Gemini { "shell mode enabled" } else { "┃  Shell" });
     world.becomes("w", "unknown");
     let held = world.send("w", "not a command", "queued");
     world.keys(&pane, ["Escape"]);

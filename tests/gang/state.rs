@@ -142,8 +142,9 @@ on_each!(a_clear_typed_by_a_person_is_followed, [Sim, Claude, Codex], |harness| 
 on_each!(a_failed_turn_is_reported_until_the_next_prompt, [Sim, Claude, Codex], |harness| {
     let world = World::with_agent(harness);
     world.send("w", "@@fail 400", "delivered");
-    let evidence = world.becomes("w", "unknown")["evidence"].to_string();
-    assert!(evidence.contains("native turn failed: "), "{evidence}");
+    world.until("the failure to be reported", || {
+        world.becomes("w", "unknown")["evidence"].to_string().find("native turn failed: ")
+    });
     world.gang(["wait", "w"]).run().exits(4);
     world.send("w", "carry on", "delivered");
     world.idle("w");
