@@ -31,7 +31,7 @@ impl Tmux {
             .filter_map(|(name, value)| Some((name, adapt(name, value)?)))
             .collect();
         let set = |(name, value): &(&str, String)| {
-            ["set-option", "-w", "-t", id, "--", name, value].map(str::to_owned).into()
+            syntax::words(["set-option", "-w", "-t", id, "--", name, value])
         };
         let chain: Vec<Vec<_>> = adapted.iter().map(set).collect();
         if chain.is_empty() { Ok(()) } else { self.run(&chain)?.ok().map(drop) }

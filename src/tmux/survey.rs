@@ -6,7 +6,8 @@ use std::process::Stdio;
 
 use memchr::memmem;
 
-use super::{PATIENCE, Reply, Standby, Tmux, syntax};
+use super::syntax::{self, words};
+use super::{PATIENCE, Reply, Standby, Tmux};
 use crate::error::{Error, Result};
 use crate::model::agent::{Pane, Seat};
 use crate::model::id::Token;
@@ -120,10 +121,6 @@ impl<'a> Survey<'a> {
             None => reply.ok().and(Err(Error::failed(UNREADABLE))),
         }
     }
-}
-
-fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
-    words.map(str::to_owned).into()
 }
 
 fn questions(panes: &[&Pane], divider: &Token) -> Vec<Vec<String>> {

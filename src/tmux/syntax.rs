@@ -4,6 +4,11 @@ use crate::model::agent::Pane;
 use crate::model::id::TeamName;
 use crate::model::text::single_quoted;
 
+/// A command that owns its words.
+pub fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
+    words.map(str::to_owned).into()
+}
+
 /// Commands as the arguments of one client, where a final `;` in any of them would end a command.
 pub fn argv<S: AsRef<str>>(chain: &[Vec<S>]) -> Vec<String> {
     let escape = |word: &S| match word.as_ref().strip_suffix(';') {
@@ -52,6 +57,5 @@ pub fn guard(pane: &Pane, expected: &[(&str, &str)]) -> String {
 
 /// Runs `then` only if `pane` is still the pane that gang made.
 pub fn only_for(pane: &Pane, then: &[Vec<&str>]) -> Vec<String> {
-    let words = ["if-shell", "-F", "-t", pane.id.as_str(), &guard(pane, &[]), &script(then)];
-    words.map(str::to_owned).into()
+    words(["if-shell", "-F", "-t", pane.id.as_str(), &guard(pane, &[]), &script(then)])
 }

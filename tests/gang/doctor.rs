@@ -85,8 +85,7 @@ fn tmux_must_be_there_and_new_enough() {
     let mut world = scripted();
     world.set_env("GANG_TMUX", "old-tmux");
     finds(&world, 1, "broken", &["cannot find old-tmux", "install tmux"]);
-    let old = world.write("bin/old-tmux", "#!/bin/sh\necho tmux 3.1c\n");
-    fs::set_permissions(old, Permissions::from_mode(0o755)).unwrap();
+    world.script("bin/old-tmux", "#!/bin/sh\necho tmux 3.1c\n");
     finds(&world, 1, "broken", &["3.1c is too old"]);
     world.set_env("GANG_TMUX", "tmux");
     world.set_env("GANG_TMUX_SOCKET", world.path("s".repeat(120)));

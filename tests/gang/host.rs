@@ -292,8 +292,7 @@ fn a_hitch_survives_the_end_of_the_session_that_it_had_just_seen() {
     let script = r#"#!/bin/sh
         case $* in *new-window*) tmux -S "$GANG_TMUX_SOCKET" kill-server;; esac
         exec tmux "$@""#;
-    let tmux = world.write("ending-tmux", script);
-    std::fs::set_permissions(&tmux, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    let tmux = world.script("ending-tmux", script);
     world.set_env("GANG_TMUX", tmux);
     world.hitch("late", Harness::Sim);
     world.send("late", "hello", "delivered");

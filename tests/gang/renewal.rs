@@ -175,9 +175,7 @@ printf '%s\n' "$script"; }} | {tmux} "$@"
 "#,
             tmux = tmux.display()
         );
-        let slow = world.write("bin/slow-tmux", script);
-        std::fs::set_permissions(&slow, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-            .unwrap();
+        let slow = world.script("bin/slow-tmux", script);
         world.set_env("GANG_TMUX", slow);
 
         let queued = world.gang(["compact", "w", "--note", "the note"]).run().ok().stdout;
@@ -265,9 +263,7 @@ fn a_failed_upgrade_or_a_missing_harness_leaves_the_running_one_alone() {
     let mut world = World::new();
     let script = "#!/bin/sh\n[ \"$1\" = update ] || exec gang \"$@\"\n\
                   [ -e may ] || { echo no network >&2; exit 1; }\ntouch upgraded\n";
-    let harness = world.write("bin/harness", script);
-    std::fs::set_permissions(&harness, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-        .unwrap();
+    let harness = world.script("bin/harness", script);
     let overlay = r#"collar: launch: {command: "harness", upgrade_args: ["update"]}"#;
     world.write("collars/sim.cue", overlay);
     world.set_env("GANG_COLLARS", world.path("collars"));

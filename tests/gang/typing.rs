@@ -1,7 +1,5 @@
 //! Whatever state a pane is in and whatever a message holds, it arrives once, whole, as text.
 
-use std::fs;
-
 use crate::support::{Harness, World, on_each};
 
 on_each!(a_draft_holds_mail_and_stays_intact, [Sim, Claude, Codex], |harness| {
@@ -254,8 +252,7 @@ fn a_write_that_tmux_does_not_own_up_to_is_not_made_again() {
     // It keeps the answer to itself, like a client that was told to stop.
     let script = "#!/bin/sh\ntmux \"$@\" | while IFS= read -r line; do\n\
         [ \"$line\" = written ] || printf '%s\\n' \"$line\"; done\n";
-    let mute = world.write("bin/mute-tmux", script);
-    fs::set_permissions(&mute, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let mute = world.script("bin/mute-tmux", script);
     world.set_env("GANG_TMUX", mute);
     let sent = world.mail("w", "only once").run().sent();
     world.delivered(&sent.id);
@@ -280,8 +277,7 @@ fn a_tmux_whose_named_keys_fail_still_delivers() {
     let mut world = World::new();
     let tmux = world.path("bin/tmux");
     let script = format!("case $* in *send-keys*) exit 1;; esac\nexec {} \"$@\"", tmux.display());
-    let broken = world.write("bin/broken-tmux", format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(&broken, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let broken = world.script("bin/broken-tmux", format!("#!/bin/sh\n{script}\n"));
     world.set_env("GANG_TMUX", broken);
     world.hitch("w", Harness::Sim);
     world.send("w", "by carriage return", "delivered");

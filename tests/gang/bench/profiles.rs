@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
@@ -85,8 +84,7 @@ fn of_a_burst() {
 fn of_a_roster() {
     let world = world(Harness::Sim);
     grow(&world, 0, 50);
-    let spy = world.write("bin/spy", "#!/bin/sh\ntee \"$TMPDIR/survey\" | tmux \"$@\"\n");
-    fs::set_permissions(&spy, PermissionsExt::from_mode(0o755)).unwrap();
+    let spy = world.script("bin/spy", "#!/bin/sh\ntee \"$TMPDIR/survey\" | tmux \"$@\"\n");
     world.gang(["roster"]).env("GANG_TMUX", spy).run().ok();
     let survey = fs::read_to_string(world.path("tmp/survey")).unwrap();
     let captures: String =
