@@ -1,17 +1,13 @@
 //! Timed work: wakes that an agent asks for, wakes after a provider's cap, and the curfew.
 
-use chrono::{DateTime, Utc};
+use chrono::Utc;
 use serde_json::Value;
 
-use crate::support::{Harness, World, on_each};
+use crate::support::{Harness, World, on_each, timestamp};
 
 fn life(world: &World, name: &str) -> Vec<String> {
     let stage = |event: &Value| Some(event["type"].as_str()?.strip_prefix("snooze_")?.to_owned());
     world.events().iter().filter(|event| event["name"] == name).filter_map(stage).collect()
-}
-
-fn time(value: &Value) -> DateTime<Utc> {
-    value.as_str().unwrap().parse().unwrap()
 }
 
 fn listed(world: &World) -> String {
@@ -56,10 +52,13 @@ on_each!(
         world.logged("snooze_completed", 1);
         assert_eq!(world.arrivals(harness, "The provider's cap that stopped w was to lift at"), 1);
         assert_eq!(life(&world, "w"), ["scheduled", "completed"]);
-        let reset = time(&world.events_of("snooze_scheduled")[0]["deadline"]);
+        let reset = timestamp(&world.events_of("snooze_scheduled")[0]["deadline"]);
         let sent = world.events_of("send_queued");
         let [.., refused, wake] = &sent[..] else { panic!("{sent:?}") };
-        assert!((reset - time(&refused["at"])).num_seconds() >= 7 && time(&wake["at"]) >= reset);
+        assert!(
+            (reset - timestamp(&refused["at"])).num_seconds() >= 7
+                && timestamp(&wake["at"]) >= reset
+        );
     }
 );
 
@@ -92,7 +91,7 @@ fn a_wake_that_meets_a_cap_is_rearmed_and_one_that_fails_is_kept() {
 
     world.as_agent("w", "gang snooze --at 1s --note capped");
     let rearmed = world.logged("snooze_rearmed", 1).remove(0);
-    assert!((time(&rearmed["deadline"]) - Utc::now()).num_minutes() > 50);
+    assert!((timestamp(&rearmed["deadline"]) - Utc::now()).num_minutes() > 50);
     shows(&world, rearmed["id"].as_str().unwrap());
     let stages = ["scheduled", "failed", "cleared", "scheduled", "cap_rejected", "rearmed"];
     assert_eq!(life(&world, "w"), stages);

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Harness, World, processes};
+use crate::support::{Harness, World, processes, timestamp};
 
 /// The record of the timer that is armed, or null.
 fn timer(world: &World) -> Value {
@@ -43,8 +43,7 @@ fn scheduled_mail_arrives_with_no_command_run(world: &World) {
     assert_eq!(world.arrivals(Harness::Sim, "] on time ["), 1);
     let queued = world.events_of("send_queued").pop().unwrap();
     let typed = world.events_of("input_started").pop().unwrap();
-    let time = |time: &Value| chrono::DateTime::parse_from_rfc3339(time.as_str().unwrap()).unwrap();
-    assert!(time(&typed["at"]) >= time(&queued["envelope"]["not_before"]));
+    assert!(timestamp(&typed["at"]) >= timestamp(&queued["envelope"]["not_before"]));
 }
 
 #[test]

@@ -70,7 +70,7 @@ impl Machine<'_> {
     pub(super) fn follow_errand(&mut self, view: &View, enters: u32) -> Option<Step> {
         let (now, working) = (self.now, self.is_working(view));
         let abandoned = self.agent.renewal.as_ref().is_none_or(|r| r.phase != Phase::Submitted);
-        let may_press = self.agent.live.asking.is_none();
+        let may_press = self.may_press(view);
         let submit = self.agent.live.submit.as_mut()?;
         let renews = !matches!(submit.errand, Some(Errand::Title(_)));
         let shown = submit.is_shown(view);

@@ -173,6 +173,11 @@ impl Machine<'_> {
         settled
     }
 
+    /// A key could answer a dialog that is not painted yet, or meet an interrupt.
+    pub(super) fn may_press(&self, view: &View) -> bool {
+        self.agent.live.asking.is_none() && !self.may_be_stopping(view)
+    }
+
     /// The next step for the submit in flight; `None` once there is none.
     pub(super) fn follow_submit(&mut self, view: &View) -> Option<Step> {
         let now = self.now;
@@ -180,7 +185,7 @@ impl Machine<'_> {
         let announced = self.agent.boot.announced;
         let in_time = self.agent.boot.deadline.is_some_and(|limit| now < limit);
         let may_retype = booting && in_time && !self.is_working(view);
-        let may_press = self.agent.live.asking.is_none() && !self.may_be_stopping(view);
+        let may_press = self.may_press(view);
         let dialog_hold = self.dialog_hold();
         let submit = self.agent.live.submit.as_mut()?;
         let Some(enters) = submit.enters(view) else {

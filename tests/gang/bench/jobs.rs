@@ -3,11 +3,10 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use super::{Samples, compare, interleave, report, rounds, time, world};
-use crate::support::{Harness, World};
+use crate::support::{Harness, World, timestamp};
 
 fn large_repo() -> World {
     let mut world = world(Harness::Sim);
@@ -61,7 +60,7 @@ fn from_one_task_to_the_next() {
     let log: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let times = |kind| {
         let entries = log.iter().filter(move |entry| entry["type"] == kind);
-        entries.map(|entry| entry["at"].as_str().unwrap().parse::<DateTime<Utc>>().unwrap())
+        entries.map(|entry| timestamp(&entry["at"]))
     };
     let gaps = |kind| {
         let gaps = times(kind).skip(1).zip(times("task_accepted")).map(|(next, done)| next - done);

@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 use super::contestant::{Contestant, Tool, started};
 use super::scale::grow;
 use super::{Samples, breathe, interleave, report, rounds, time, world};
-use crate::support::Harness;
 use crate::support::command::Command;
+use crate::support::{Harness, timestamp};
 
 fn at(event: &Value) -> DateTime<Utc> {
-    event["at"].as_str().unwrap().parse().unwrap()
+    timestamp(&event["at"])
 }
 
 fn row(measure: &str, times: &Samples) {

@@ -1,10 +1,10 @@
 //! Scheduling mail, and following it with `queue` and `receipt`.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::{assert_holds, gang};
-use crate::support::{Harness, World};
+use crate::support::{Harness, World, timestamp};
 
 fn queue(world: &World) -> Vec<Value> {
     gang(world, "queue --json").ok().json()["messages"].as_array().unwrap().clone()
@@ -12,10 +12,6 @@ fn queue(world: &World) -> Vec<Value> {
 
 fn excerpts(world: &World) -> Vec<Value> {
     queue(world).iter().map(|mail| mail["excerpt"].clone()).collect()
-}
-
-fn time(value: &Value) -> DateTime<Utc> {
-    value.as_str().unwrap().parse().unwrap()
 }
 
 /// Gives `w` a draft, which holds its mail, and returns its pane.
@@ -59,8 +55,8 @@ fn scheduled_mail_arrives_by_itself_and_not_before_its_time() {
     let world = World::with_agent(Harness::Sim);
     let id = gang(&world, "send w later --from op --at 1.5s").ok().sent().id;
     world.delivered(&id);
-    let due = time(&world.events_of("send_queued").pop().unwrap()["envelope"]["not_before"]);
-    assert!(time(&world.events_of("input_started").pop().unwrap()["at"]) >= due);
+    let due = timestamp(&world.events_of("send_queued").pop().unwrap()["envelope"]["not_before"]);
+    assert!(timestamp(&world.events_of("input_started").pop().unwrap()["at"]) >= due);
     assert_eq!(world.arrivals(Harness::Sim, "] later [/"), 1);
 }
 
@@ -74,7 +70,7 @@ fn at_takes_a_duration_a_local_time_or_an_exact_one() {
         let output = world.mail("w", "x").args(["--at", at]).env("TZ", "JST-9").run();
         assert_eq!(output.ok().says("scheduled for ").sent().receipt, "queued");
     }
-    let due: Vec<_> = queue(&world).iter().map(|mail| time(&mail["due_at"])).collect();
+    let due: Vec<_> = queue(&world).iter().map(|mail| timestamp(&mail["due_at"])).collect();
     assert!((start..Utc::now()).contains(&(due[0] - TimeDelta::minutes(90))), "{due:?}");
     assert_eq!(due[1].format("%H:%M:%S").to_string(), format!("{hour}:00:00"));
     assert!((start..start + TimeDelta::hours(3)).contains(&due[1]), "{due:?}");
@@ -139,7 +135,7 @@ fn queue_says_what_waits_and_why() {
         "state": "blocked", "reason": why, "excerpt": excerpt,
     });
     assert_holds(&waiting[0], first);
-    assert!(time(&waiting[0]["created_at"]) <= time(&waiting[1]["created_at"]));
+    assert!(timestamp(&waiting[0]["created_at"]) <= timestamp(&waiting[1]["created_at"]));
     assert_holds(&waiting[1], json!({"state": "scheduled", "due_at": "2099-01-31T09:00:00Z"}));
     assert!(waiting[0].get("due_at").is_none() && waiting[1].get("reason").is_none());
 

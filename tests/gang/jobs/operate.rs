@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Job, adds, world};
 use crate::support::Harness::Sim;
+use crate::support::timestamp;
 
 #[test]
 fn a_question_gets_one_answer_which_is_stored_until_it_is_acknowledged() {
@@ -213,10 +214,7 @@ fn the_log_is_a_chain_in_time_order_that_outlasts_the_team_and_backs_the_evidenc
     assert!(verify["issues"].to_string().contains("names no CI run"), "{verify}");
 
     let log = job.log();
-    let time = |entry: &serde_json::Value| {
-        entry["at"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().unwrap()
-    };
-    assert!(log.iter().map(time).is_sorted());
+    assert!(log.iter().map(|entry| timestamp(&entry["at"])).is_sorted());
     let refs: Vec<_> = log.iter().filter_map(|entry| entry["refs"].get(0)).collect();
     assert_eq!(refs.len(), 5, "the intent, three checks and a transcript");
     for file in refs {

@@ -13,12 +13,21 @@ pub mod world;
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
 pub use harness::{Harness, Setup};
 pub use host::{Process, is_running, processes};
 pub use world::World;
 
 /// How long anything may take before its test fails. A passing test never waits this out.
 const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Reads a time as gang writes it in JSON.
+#[track_caller]
+pub fn timestamp(value: &Value) -> DateTime<Utc> {
+    value.as_str().unwrap().parse().unwrap()
+}
 
 /// Makes a module `name` with one test per harness.
 ///
