@@ -1,16 +1,14 @@
 //! Asking a harness which models it knows.
 
 use std::process::Command;
-use std::time::Duration;
 
 use serde_json::Value;
 
+use super::patience;
 use crate::collar::{Arg, Catalog, Collar, JsonCatalog};
 use crate::error::{Context, Error, Result};
 use crate::model::text::excerpt;
 use crate::os::child;
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Model {
@@ -22,7 +20,7 @@ pub struct Model {
 pub fn models(collar: &Collar, mut harness: Command) -> Result<Vec<Model>> {
     let mut ask = |args, stdin: &str| {
         harness.args(Arg::fill_all(args, &[])?);
-        child::run(&mut harness, stdin.as_bytes(), PATIENCE)
+        child::run(&mut harness, stdin.as_bytes(), patience(collar))
             .context("ask the harness for its models")
     };
     let (list, output) = match &collar.models.catalog {

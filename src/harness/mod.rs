@@ -12,12 +12,19 @@ pub mod screen;
 pub mod status_line;
 pub mod transcript;
 
+use std::time::Duration;
+
 use crate::collar::{
     BusyReader, Collar, DialogReader, EnterAgain, PermissionHook, ReadySign, SubmitMethod,
 };
 use crate::model::gauge::GaugeRules;
-use crate::model::machine::{Ready, Rules};
+use crate::model::machine::{BOOT_BUDGET, Ready, Rules};
 use crate::model::observation::Happening::CompactionFinished;
+
+/// How long a harness may take over a question, most of which goes in starting it.
+pub fn patience(collar: &Collar) -> Duration {
+    rules(collar).boot_budget.unwrap_or(BOOT_BUDGET).to_std().unwrap_or_default()
+}
 
 pub fn rules(collar: &Collar) -> Rules {
     let primitives = &collar.primitives;

@@ -87,6 +87,14 @@ on_each!(a_conversation_can_be_resumed_by_a_new_agent, [Sim, Claude, Codex], |ha
     assert!(lost.exits(4).stderr.contains("exited with status 1"));
 });
 
+#[test]
+fn a_harness_has_as_long_to_list_its_models_as_it_has_to_start() {
+    let world = World::new();
+    let slow = world.script("bin/slow", "#!/bin/sh\nsleep 20\n");
+    world.overlay(Harness::Sim, &format!(r#"launch: {{command: {slow:?}, ready_within: "1s"}}"#));
+    world.gang(["models", "-c", "sim"]).run().fails(1, "for its models: timed out");
+}
+
 on_each!(models_lists_the_native_catalog_and_guards_the_effort, [Sim, Claude, Codex], |harness| {
     let world = World::new().with(harness);
     let models = world.gang(["models", "-c", harness.collar()]).run().ok().stdout;

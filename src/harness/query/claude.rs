@@ -2,19 +2,20 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::{DOING, PATIENCE, no_answer};
+use super::{DOING, no_answer};
 use crate::error::{Context, Error, Result};
 use crate::harness::measure;
 use crate::model::pace::{Allowance, Window};
 use crate::model::reading::Limit;
 use crate::os::{Environment, child, variable};
 
-pub fn limits(mut harness: Command, env: &Environment) -> Result<Allowance> {
-    let output = child::run(&mut harness, &[], PATIENCE).context(DOING)?;
+pub fn limits(mut harness: Command, env: &Environment, patience: Duration) -> Result<Allowance> {
+    let output = child::run(&mut harness, &[], patience).context(DOING)?;
     let result: Value = serde_json::from_slice(&output.stdout).map_err(|_| no_answer(&output))?;
     // With the user's `verbose` setting, the result is the last of a list of messages.
     let result = result.as_array().and_then(|messages| messages.last()).unwrap_or(&result);

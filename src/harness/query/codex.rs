@@ -1,11 +1,12 @@
 //! A private Codex app server, which is asked one question and then told to go.
 
 use std::process::Command;
+use std::time::Duration;
 
 use chrono::Utc;
 use serde_json::{Value, json};
 
-use super::{DOING, PATIENCE, Trust, no_answer};
+use super::{DOING, Trust, no_answer};
 use crate::error::{Context, Error, Result};
 use crate::harness::measure;
 use crate::model::pace::Allowance;
@@ -16,7 +17,7 @@ use crate::os::child;
 const QUESTION: u32 = 2;
 
 /// Returns the result.
-fn ask(mut harness: Command, mut question: Value) -> Result<Value> {
+fn ask(mut harness: Command, patience: Duration, mut question: Value) -> Result<Value> {
     question["id"] = QUESTION.into();
     let client = json!({"name": "gang", "version": env!("CARGO_PKG_VERSION")});
     let requests = [
@@ -26,7 +27,7 @@ fn ask(mut harness: Command, mut question: Value) -> Result<Value> {
     ];
     let input = requests.map(|request| format!("{request}\n")).concat();
     let answered = |output: &[u8]| answer(output).is_some();
-    let output = child::ask(&mut harness, input.as_bytes(), PATIENCE, answered).context(DOING)?;
+    let output = child::ask(&mut harness, input.as_bytes(), patience, answered).context(DOING)?;
     let mut reply = answer(&output.stdout).ok_or_else(|| no_answer(&output))?;
     if let Some(refusal) = reply["error"]["message"].as_str() {
         return Err(Error::unknown(excerpt(refusal, 300)));
@@ -34,8 +35,8 @@ fn ask(mut harness: Command, mut question: Value) -> Result<Value> {
     Ok(reply["result"].take())
 }
 
-pub fn trust(harness: Command) -> Result<Trust> {
-    let result = ask(harness, json!({"method": "hooks/list", "params": {}}))?;
+pub fn trust(harness: Command, patience: Duration) -> Result<Trust> {
+    let result = ask(harness, patience, json!({"method": "hooks/list", "params": {}}))?;
     let hooks = result["data"][0]["hooks"].as_array().into_iter().flatten();
     let ours: Vec<_> = hooks.filter(|hook| hook["source"] == "sessionFlags").collect();
     Ok(if ours.is_empty() || ours.iter().any(|hook| hook["enabled"] == false) {
@@ -47,8 +48,8 @@ pub fn trust(harness: Command) -> Result<Trust> {
     })
 }
 
-pub fn limits(harness: Command) -> Result<Allowance> {
-    let result = ask(harness, json!({"method": "account/rateLimits/read"}))?;
+pub fn limits(harness: Command, patience: Duration) -> Result<Allowance> {
+    let result = ask(harness, patience, json!({"method": "account/rateLimits/read"}))?;
     let limits = match result["rateLimitsByLimitId"].as_object().filter(|all| !all.is_empty()) {
         Some(buckets) => buckets.iter().flat_map(|(id, bucket)| windows(id, bucket)).collect(),
         None => {

@@ -4,14 +4,13 @@ mod claude;
 mod codex;
 
 use std::process::{Command, Output};
-use std::time::Duration;
 
+use super::patience;
 use crate::collar::{Arg, Collar, HookReview, QueryFormat, ReviewFormat};
 use crate::error::{Error, Result};
 use crate::model::pace::Allowance;
 use crate::os::{Environment, child};
 
-const PATIENCE: Duration = Duration::from_secs(30);
 const DOING: &str = "ask the harness";
 
 /// `harness` is the harness's program, with `env` as its environment and no arguments.
@@ -20,8 +19,8 @@ pub fn limits(collar: &Collar, mut harness: Command, env: &Environment) -> Resul
     let query = query.ok_or_else(|| Error::unknown("its collar has no way to ask for limits"))?;
     harness.args(Arg::fill_all(&query.args, &[])?);
     let allowance = match query.name {
-        QueryFormat::ClaudeUsage => claude::limits(harness, env)?,
-        QueryFormat::CodexAppServer => codex::limits(harness)?,
+        QueryFormat::ClaudeUsage => claude::limits(harness, env, patience(collar))?,
+        QueryFormat::CodexAppServer => codex::limits(harness, patience(collar))?,
     };
     match allowance.limits.is_empty() {
         true => Err(Error::unknown("the account reports no limits")),
@@ -47,7 +46,7 @@ pub fn trust(
         harness.args(Arg::fill_all(args, &[("gang", gang)])?);
     }
     match review.name {
-        ReviewFormat::CodexAppServer => codex::trust(harness),
+        ReviewFormat::CodexAppServer => codex::trust(harness, patience(collar)),
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::{Finding, Health};
 use crate::collar::Collar;
 use crate::error::{Context, Error, Result};
+use crate::harness::patience;
 use crate::harness::query::{self, Trust};
 use crate::harness::{hook, launch};
 use crate::model::alert::TRUST_HOOKS;
@@ -15,8 +16,6 @@ use crate::model::text::excerpt;
 use crate::os::child;
 use crate::team::query::harness_command;
 use crate::team::{Settings, hitch};
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn examine(settings: &Settings) -> Vec<Finding> {
     let mut names = match settings.collars().names() {
@@ -74,7 +73,7 @@ fn one(settings: &Settings, name: &CollarName) -> Vec<Finding> {
     if *name != settings.collar && child::this_program().is_ok_and(|gang| gang == program) {
         return Vec::new();
     }
-    let mut findings = vec![match version(harness) {
+    let mut findings = vec![match version(harness, patience(&collar)) {
         Ok(version) => Finding::fine(subject, format!("{version}, at {}", program.display())),
         Err(error) => Finding::of_error(Health::Warning, subject, error, "reinstall it"),
     }];
@@ -86,8 +85,8 @@ fn one(settings: &Settings, name: &CollarName) -> Vec<Finding> {
     findings
 }
 
-fn version(mut harness: Command) -> Result<String> {
-    let output = child::run(harness.arg("--version"), &[], PATIENCE).context("run it")?;
+fn version(mut harness: Command, patience: Duration) -> Result<String> {
+    let output = child::run(harness.arg("--version"), &[], patience).context("run it")?;
     let first_line =
         |bytes| excerpt(String::from_utf8_lossy(bytes).lines().next().unwrap_or(""), 80);
     match output.status.success() {
