@@ -30,6 +30,16 @@ pub(super) struct Foresight {
     standby: Option<Standby>,
 }
 
+impl Foresight {
+    fn serves(&self, agent: &Agent) -> bool {
+        match self.glimpse.look {
+            Ok(_) => self.agent == *agent && Utc::now() - self.glimpse.taken < FORESIGHT,
+            // A server that has just given no answer would only be waited out again.
+            Err(_) => self.agent.id == agent.id,
+        }
+    }
+}
+
 /// The answer to a survey of so many panes.
 fn glimpses(survey: Survey, panes: usize, taken: Time) -> Result<(Vec<Glimpse>, Option<Standby>)> {
     let (looks, standby) = match survey.finish() {
@@ -94,9 +104,7 @@ impl Desk<'_> {
 
     /// Keeps tmux's client for the write that may follow.
     pub fn look_to_write(&mut self) -> Result<Sight> {
-        let early = self.team.foresight.take().filter(|early| {
-            early.agent == self.stored && Utc::now() - early.glimpse.taken < FORESIGHT
-        });
+        let early = self.team.foresight.take().filter(|early| early.serves(&self.stored));
         let (glimpse, standby) = match (early, &self.agent.pane) {
             (Some(early), _) => (early.glimpse, early.standby),
             (None, Some(pane)) => self.team.glimpse_to_write(pane, || ()).0?,

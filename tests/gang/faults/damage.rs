@@ -94,9 +94,12 @@ fn a_frozen_tmux_is_named_as_the_cause_and_mail_follows_the_thaw() {
     let doomed = world.harness_process("doomed").pid;
     let server = Pid::from_raw(world.tmux(["display-message", "-p", "#{pid}"]).parse().unwrap());
 
+    let spy = "#!/bin/sh\nps -o args= -p $PPID >>\"$TMPDIR/askers\"\nexec tmux \"$@\"\n";
+    let spy = world.script("bin/spy", spy);
+
     kill(server, Signal::SIGSTOP).unwrap();
     let commands = [
-        world.mail("w", "while frozen"),
+        world.mail("w", "while frozen").env("GANG_TMUX", spy),
         world.gang(["roster"]),
         world.gang(["hitch", "x"]),
         world.gang(["capture", "lead"]),
@@ -106,6 +109,8 @@ fn a_frozen_tmux_is_named_as_the_cause_and_mail_follows_the_thaw() {
     kill(server, Signal::SIGCONT).unwrap();
     let sent = sent.ok().says("tmux cannot be asked").sent();
     assert_eq!(sent.receipt, "queued");
+    let askers = fs::read_to_string(world.path("tmp/askers")).unwrap();
+    assert_eq!(askers.matches("gang send ").count(), 1, "it waited for tmux again: {askers}");
     assert!(roster.ok().stdout.contains("tmux did not answer"));
     for output in refused {
         output.fails(1, "tmux did not answer within 5s\nhint: check whether its server is stopped");
