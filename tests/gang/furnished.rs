@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{Harness, Setup, World, on_each};
+use crate::support::{Harness, Setup, TIMEOUT, World, on_each};
 
 /// Gives the harness a hook, instructions and settings of the user's. Returns the files.
 fn personalise(world: &mut World, harness: Harness) -> Vec<&'static str> {
@@ -150,7 +150,7 @@ fn opencode_reports_its_models_its_context_and_a_failed_turn_in_a_wide_pane() {
     assert!(context.contains("25%"), "{context}");
 
     world.deliver("w", "@@fail 400");
-    let stopped = world.gang(["wait", "w", "--timeout", "55s"]).run().exits(4);
+    let stopped = world.gang(["wait", "w", "--timeout", TIMEOUT]).run().exits(4);
     assert!(stopped.stderr.contains("APIError: stand-in 400"), "{stopped}");
 
     // A subagent's prompt and end are not the agent's.

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::support::{Harness, World, on_each};
+use crate::support::{Harness, TIMEOUT, World, on_each};
 
 /// Has a scripted agent report this use of a five-hour window that is half gone.
 fn spend(world: &World, name: &str, percent: f64) {
@@ -170,7 +170,7 @@ fn retries_end_at_their_deadline_and_leave_the_agent_wedged() {
     world.set_env("GANG_CAPACITY_TIMEOUT", "3s");
     world.hitch("w", Harness::Sim);
     world.send("w", "@@fail overloaded", "delivered");
-    world.gang(["wait", "w", "--timeout", "55s"]).run().fails(4, "had no capacity for 3s");
+    world.gang(["wait", "w", "--timeout", TIMEOUT]).run().fails(4, "had no capacity for 3s");
     assert_eq!(world.status("w")["activity"], "wedged");
     // Waits that double from 100 ms fit no more than four tries into that time.
     assert!((1..=4).contains(&world.notices("capacity").len()));

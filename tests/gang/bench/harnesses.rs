@@ -2,13 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use super::contestant::{Agent, Contestant, Tool, started};
 use super::{Samples, breathe, interleave, report, rounds, world};
 use crate::support::model::Kind;
-use crate::support::{Harness, Setup, World};
+use crate::support::{Harness, Setup, World, timestamp};
 
 fn report_overhead(measure: &str, harness: Harness, times: &[Samples]) {
     let measure = format!("{measure}, {}", harness.collar());
@@ -117,44 +116,62 @@ fn report_release(measure: &str, limit: f64, times: impl Iterator<Item = Duratio
     report(measure, &[&times], &format!("within {limit} ms"), Some(times.p95() <= limit));
 }
 
+/// Claude Code, with a hook of the user's that notes when `event` last came.
+fn clocked(event: &str, overlay: &str) -> World {
+    let world = world(Harness::Claude);
+    let hook = json!([{"hooks": [{"type": "command", "command": "date -u +%FT%T.%NZ >hooked"}]}]);
+    world.write("work/.claude/settings.json", json!({"hooks": {event: hook}}).to_string());
+    world.overlay(Harness::Claude, overlay);
+    world.hitch("w", Harness::Claude);
+    world
+}
+
+/// From that hook until gang began to type this message.
+fn delay(world: &World, id: &str) -> Duration {
+    let hooked = std::fs::read_to_string(world.path("work/hooked")).unwrap();
+    let typed = world.events_of("input_started").into_iter().find(|event| event["id"] == id);
+    (timestamp(&typed.unwrap()["at"]) - timestamp(&hooked.trim().into())).to_std().unwrap()
+}
+
 #[test]
 #[ignore = "a benchmark"]
-fn mail_held_until_a_hook() {
-    let mut world = world(Harness::Claude);
-    let hook = json!([{"hooks": [{"type": "command", "command": "date -u +%FT%T.%NZ >hooked"}]}]);
-    let settings = json!({"hooks": {"Stop": hook, "PostCompact": hook}});
-    world.write("work/.claude/settings.json", settings.to_string());
-    world.write("collars/claude.cue", "collar: primitives: submit: params: mid_turn: false");
-    world.set_env("GANG_COLLARS", world.path("collars"));
-    world.hitch("w", Harness::Claude);
-
-    // The held message starts a turn that waits, so that its own end overwrites nothing.
-    let delay = |gate: &str, held: &str| {
-        breathe();
-        world.model().open(gate);
-        world.model().wait_for(held);
-        let at = |text: &str| text.trim().parse::<DateTime<Utc>>().unwrap();
-        let hooked = at(&std::fs::read_to_string(world.path("work/hooked")).unwrap());
-        let typed = at(world.events_of("input_started").last().unwrap()["at"].as_str().unwrap());
-        world.model().open(held.trim_start_matches("@@gate ").trim_end());
-        world.idle("w");
-        (typed - hooked).to_std().unwrap_or_default()
-    };
+fn mail_held_by_a_turn() {
+    let world = clocked("Stop", "primitives: submit: params: mid_turn: false");
     let turns = (0..rounds() / 2).map(|round| {
-        let (gate, held) = (format!("turn{round}"), format!("@@gate next{round} "));
-        world.send("w", &format!("@@gate {gate}"), "delivered");
-        world.send("w", &held, "queued");
-        delay(&gate, &held)
+        world.send("w", &format!("@@gate turn{round}"), "delivered");
+        // It starts a turn that waits, so that its own end overwrites nothing.
+        let id = world.send("w", &format!("@@gate next{round}"), "queued");
+        breathe();
+        world.model().open(&format!("turn{round}"));
+        world.model().wait_for(&format!("@@gate next{round} "));
+        let delay = delay(&world, &id);
+        world.model().open(&format!("next{round}"));
+        world.idle("w");
+        delay
     });
-    report_release("Held by a turn, from its hook to the paste", 100.0, turns);
-    let compactions = (0..rounds() / 2).map(|round| {
-        let (gate, held) = (format!("compaction{round}"), format!("@@gate note{round} "));
+    report_release("Held by a turn, from its hook to typing", 100.0, turns);
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn mail_held_by_a_compaction() {
+    let world = clocked("PostCompact", "");
+    let round = |round| {
+        let (gate, held) = (format!("compaction{round}"), format!("held {round}."));
         world.model().script_compaction(&format!("@@gate {gate}"));
-        let _compact = world.gang(["compact", "w", "--note", &held]).spawn();
-        world.becomes("w", "compacting");
-        delay(&gate, &held)
-    });
-    report_release("Held by a compaction, from its hook to the paste", 100.0, compactions);
+        let compact = world.gang(["compact", "w", "--note", "carry on"]).spawn();
+        let status = world.becomes("w", "compacting");
+        let id = world.send("w", &held, "queued");
+        breathe();
+        world.model().open(&gate);
+        world.model().wait_for(&held);
+        compact.wait().ok();
+        world.idle("w");
+        (delay(&world, status["compaction"]["note"].as_str().unwrap()), delay(&world, &id))
+    };
+    let (notes, mail): (Vec<_>, Vec<_>) = (0..rounds() / 2).map(round).unzip();
+    report_release("A compaction's note, from its hook to typing", 100.0, notes.into_iter());
+    report_release("Mail behind that note, from the same hook", 100.0, mail.into_iter());
 }
 
 #[test]

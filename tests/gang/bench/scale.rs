@@ -9,7 +9,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 
 use super::{interleave, report, rounds, time, world};
 use crate::support::command::Command;
-use crate::support::{Harness, World};
+use crate::support::{Harness, World, processes};
 
 pub fn grow(world: &World, from: usize, to: usize) {
     (from..to).for_each(|number| drop(world.hitch(&format!("w{number}"), Harness::Sim)));
@@ -85,6 +85,19 @@ fn idle(world: &World) {
     );
     let met = share < 0.5 && logged == 0 && resident < 500.0;
     report("An idle team of 50 | ", &[figures], "0.5%, none, 10 MiB each", Some(met));
+}
+
+#[test]
+#[ignore = "a benchmark"]
+fn the_tool_server_that_each_codex_agent_keeps() {
+    let world = world(Harness::Codex);
+    world.hitch("w", Harness::Codex);
+    world.deliver("w", "@@mcp gang roster {}");
+    world.idle("w");
+    let server = processes(&world).into_iter().find(|process| process.argv.ends_with("gang mcp"));
+    let resident = memory(server.unwrap().pid, "VmRSS:").unwrap();
+    let figures = [format!("{resident:.1} MiB")];
+    report("`gang mcp`, after a call | ", &figures, "10 MiB", Some(resident < 10.0));
 }
 
 /// Gives the team a past of 100,000 messages, each with its receipt and 10 kB of log.

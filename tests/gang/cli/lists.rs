@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_holds, gang};
-use crate::support::{Harness, World};
+use crate::support::{Harness, TIMEOUT, World};
 
 #[test]
 fn a_long_list_is_cut_and_says_so() {
@@ -113,7 +113,7 @@ fn the_status_of_wait_says_why_it_ended() {
     world.send("w", &format!("@@gate {}", world.path("gate").display()), "delivered");
     gang(&world, "wait w --timeout 0").exits(5).says("w is still busy");
     gang(&world, "wait w --timeout .1s").exits(5);
-    let waiting = world.gang(["wait", "w", "--timeout", "55s"]).spawn();
+    let waiting = world.gang(["wait", "w", "--timeout", TIMEOUT]).spawn();
     world.write("gate", "");
     waiting.wait().ok();
 

@@ -129,11 +129,13 @@ fn survived(output: Output) -> bool {
 }
 
 fn arrivals(world: &World, label: &str) -> usize {
-    let transcripts = fs::read_dir(world.path("home/.gang-sim/transcripts")).into_iter().flatten();
-    let read = |file: std::io::Result<fs::DirEntry>| fs::read_to_string(file.unwrap().path());
-    let text: String = transcripts.map(|file| read(file).unwrap()).collect();
-    let wanted = format!("] {label} [/");
-    text.lines().filter(|line| line.contains("promptSource") && line.contains(&wanted)).count()
+    world.sim_prompts().concat().matches(&format!("] {label} [/")).count()
+}
+
+/// How many compactions and conversations there have been.
+fn renewals(world: &World) -> usize {
+    let transcripts = world.sim_transcripts();
+    transcripts.concat().matches("compact_boundary").count() + transcripts.len()
 }
 
 /// Leaves the work to gang's background processes, since a command that waits would take it over.
@@ -158,6 +160,13 @@ fn send(trial: Trial) {
 /// The paste and the Enter are separate writes.
 fn read_back_send(trial: Trial) {
     trial.world.overlay(Harness::Sim, r#"primitives: submit: name: "read-back""#);
+    send(trial);
+}
+
+/// A space comes between them, and an Enter is repeated only once the last has had an effect.
+fn wary_send(trial: Trial) {
+    let submit = r#"{name: "read-back", params: enter_again: "after-change"}"#;
+    trial.world.overlay(Harness::Sim, &format!("primitives: submit: {submit}"));
     send(trial);
 }
 
@@ -212,13 +221,14 @@ fn hitch(trial: Trial) {
 fn compact(trial: Trial) {
     trial.world.hitch("w", Harness::Sim);
     trial.at_each_step(|world, fuse| {
-        let label = fuse.label("note");
+        let (label, before) = (fuse.label("note"), renewals(world));
         fuse.light();
         let compacted = world.gang(["compact", "w", "--note", &label]).run();
         recover(world);
         if !compacted.stdout.is_empty() {
             note_arrives_or_is_missed(world, fuse, "compaction");
         }
+        assert!(renewals(world) <= before + 1, "it was compacted twice");
     });
 }
 
@@ -236,6 +246,7 @@ fn own_renewal(trial: Trial, method: &str) {
     trial.world.hitch("w", Harness::Sim);
     trial.at_each_step(|world, fuse| {
         let (label, Fuse { path, step }) = (fuse.label("note"), fuse);
+        let before = renewals(world);
         let light = format!("head -c {step} /dev/zero >{}", path.display());
         let asked = world.as_agent("w", &format!("{light}; gang {method} --note {label}"));
         stand_by(world, fuse, &label);
@@ -244,6 +255,7 @@ fn own_renewal(trial: Trial, method: &str) {
             assert!(asked.ends_with("exit 0\n"), "{asked}");
             note_arrives_or_is_missed(world, fuse, method);
         }
+        assert!(renewals(world) <= before + 1, "it was renewed twice");
     });
 }
 
@@ -331,6 +343,7 @@ macro_rules! trials {
 trials! {
     send: send, hook;
     read_back_send: send;
+    wary_send: send;
     held_send: courier;
     turn_end: hook;
     hitch: hitch, hook;

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -49,6 +50,8 @@ struct Soak {
     world: World,
     harness: Harness,
     recipients: Vec<String>,
+    /// The recipients' directories.
+    desks: Vec<PathBuf>,
     /// Scripted agents, since only those can be made to send whatever their harness's sandbox.
     senders: Vec<String>,
     messages: usize,
@@ -68,6 +71,8 @@ impl Soak {
             names.inspect(|name| drop(world.hitch(name, harness))).collect()
         };
         let recipients = hitch("a", agents, harness);
+        let desk = |name: &String| world.agent_dir(name).canonicalize().unwrap();
+        let desks = recipients.iter().map(desk).collect();
         let senders = match harness {
             Harness::Sim => recipients.clone(),
             _ => hitch("s", SENDERS, Harness::Sim),
@@ -77,6 +82,7 @@ impl Soak {
             world,
             harness,
             recipients,
+            desks,
             senders,
             messages,
             kills,
@@ -204,7 +210,7 @@ impl Soak {
         }
     }
 
-    /// The newest process of this world that runs this subcommand.
+    /// The newest process of this world that runs this subcommand. A hook must be a recipient's.
     fn find(&self, role: &str) -> Option<Process> {
         let pid = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
         let pids: Vec<i32> = fs::read_dir("/proc").unwrap().flatten().filter_map(pid).collect();
@@ -212,8 +218,10 @@ impl Soak {
             let words = process::command_line(pid)?;
             (words.first()?.ends_with("gang") && words.get(1)? == role).then_some(())?;
             let found = process::lookup(pid)?.process;
-            let home = process::environment(pid)?.remove(OsStr::new("HOME"))?;
-            (home == self.world.path("home")).then_some(found)
+            let env = process::environment(pid)?;
+            let is = |name, path: &PathBuf| env.get(OsStr::new(name)).is_some_and(|it| it == path);
+            let wanted = role != "hook" || self.desks.iter().any(|dir| is("GANG_AGENT_DIR", dir));
+            (wanted && is("HOME", &self.world.path("home"))).then_some(found)
         })
     }
 

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::support::TIMEOUT;
 use crate::support::World;
 use crate::support::command::Command;
 
@@ -169,7 +170,7 @@ impl Job<'_> {
     /// Watches until the job stops with this status, and returns what was said of it.
     #[track_caller]
     fn stops(&self, status: i32) -> String {
-        self.to("watch").args(["--timeout", "55s"]).run().exits(status).stderr
+        self.to("watch").args(["--timeout", TIMEOUT]).run().exits(status).stderr
     }
 
     /// Waits until the job is ready, and returns its digest.

@@ -1,6 +1,7 @@
 //! Single screens that mislead: half drawn, or behind the hooks. No real harness shows one on demand.
 
-use gang::model::id::MessageId;
+use gang::model::agent::Errand;
+use gang::model::id::{MessageId, Token};
 use gang::model::machine::{Hold, Step};
 use gang::model::mail::{Receipt, Sender};
 use gang::model::observation::{Happening, Sight, View, Work};
@@ -112,4 +113,19 @@ fn mail_that_is_both_run_and_handed_back_stays_delivered_and_its_copy_is_erased(
     run.tick(40);
     assert_eq!((&*run.harness.composer, run.store.receipts[&ids[0]]), ("", Receipt::Delivered));
     assert_eq!(run.harness.ran.concat().matches("<mail-a>").count(), 1);
+}
+
+#[test]
+fn a_command_is_not_entered_while_the_harness_may_be_stopping() {
+    let mut run = untroubled();
+    run.settle();
+    let (idle, mut desk) = (run.harness.view(), run.desk());
+    let mark = desk.machine().begin_errand(Errand::Title("x".into()), Token::random(), "/x", &idle);
+    let harness = &mut desk.run.harness;
+    (harness.mark, harness.composer) = (mark, "/x".into());
+    desk.agent.live.answered = Some(harness.now);
+    let busy = View { work: Work::Busy, ..harness.view() };
+    assert!(matches!(desk.machine().plan(&busy), Step::Wait(_)));
+    desk.run.harness.now += seconds(1);
+    assert!(matches!(desk.machine().plan(&busy), Step::Enter { .. }));
 }

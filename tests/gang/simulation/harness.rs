@@ -10,18 +10,21 @@ use gang::model::witness::{ink, seals};
 
 pub const PERSONS_TEXT: &str = "~";
 
-/// The two families of behaviour that real harnesses have shown.
+/// The families of behaviour that real harnesses have shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// Reports a prompt as it is typed, announces sessions at once, and fires no hook on Escape.
     Eager,
     /// Reports a prompt when it runs, lists its queue, and announces a session with its first prompt.
     Lazy,
+    /// As `Eager`, but it takes no input in a turn, and two Enters read together submit twice.
+    Wary,
 }
 
 #[derive(Debug)]
 pub enum Key {
     Paste(String),
+    Space,
     Enter,
     Erase,
     Escape,
@@ -46,6 +49,8 @@ pub struct Harness {
     /// Every prompt that it took, and those of them that reached the model.
     pub taken: Vec<String>,
     pub ran: Vec<String>,
+    /// The ID of the latest clear's note.
+    pub clear_note: String,
     pub turn: Option<String>,
     pub compacting: bool,
     queue: Vec<String>,
@@ -56,11 +61,12 @@ pub struct Harness {
 
 impl Style {
     pub fn rules(self) -> Rules {
-        let eager = self == Self::Eager;
+        let (eager, wary) = (self != Self::Lazy, self == Self::Wary);
         Rules {
             ready: if eager { Ready::SessionHook } else { Ready::PaneTitle },
-            read_back: !eager,
-            mid_turn_input: true,
+            read_back: self != Self::Eager,
+            mid_turn_input: !wary,
+            enter_doubles: wary,
             shows_queue: !eager,
             parks_prompts: eager,
             open_turn_quiet: eager.then(|| seconds(60)),
@@ -89,6 +95,7 @@ impl Harness {
             records_prompts: false,
             taken: Vec::new(),
             ran: Vec::new(),
+            clear_note: String::new(),
             turn: None,
             compacting: false,
             queue: Vec::new(),
@@ -122,7 +129,7 @@ impl Harness {
 
     fn open_session(&mut self, source: &'static str) {
         self.unannounced = Some(source);
-        if self.style == Style::Eager {
+        if self.style != Style::Lazy {
             self.announce();
         }
     }
@@ -189,8 +196,17 @@ impl Harness {
                     assert_eq!(self.composer, "", "a paste was fused with other text");
                     self.composer = text;
                 }
-                Key::Enter if self.lose_enters > 0 => self.lose_enters -= 1,
-                Key::Enter => self.enter(),
+                Key::Space => self.composer.push(' '),
+                Key::Enter if self.lose_enters > 0 => {
+                    self.lose_enters -= 1;
+                    self.composer.extend((self.style == Style::Wary).then_some('\n'));
+                }
+                Key::Enter => {
+                    let doubled =
+                        matches!(self.unread.front().map(|keys| &keys[..]), Some([Key::Enter]));
+                    assert!(!(doubled && self.style == Style::Wary), "two Enters came together");
+                    self.enter();
+                }
                 Key::Erase => self.composer.clear(),
                 Key::Escape => self.escape(),
             }
@@ -208,7 +224,7 @@ impl Harness {
         match self.style {
             _ if !busy => self.run(vec![text], false),
             Style::Lazy if text.starts_with('/') => {}
-            Style::Eager if !text.starts_with('/') && !self.compacting => {
+            Style::Eager | Style::Wary if !text.starts_with('/') && !self.compacting => {
                 self.report(&text);
                 self.queue.push(text);
             }
@@ -224,13 +240,15 @@ impl Harness {
     fn run(&mut self, mut texts: Vec<String>, reported: bool) {
         let first_command = texts.iter().position(|text| text.starts_with('/'));
         self.queue = texts.split_off(first_command.map_or(texts.len(), |index| index.max(1)));
-        match texts.first().map(String::as_str) {
+        match texts.first().map(|text| text.trim_end()) {
             None => {}
             Some("/compact") => {
                 self.compacting = true;
                 self.fire(Happening::CompactionStarted);
             }
             Some("/clear") => {
+                let wiped = self.ran.iter().any(|text| text.contains(&self.clear_note));
+                assert!(!wiped, "a clear wiped out its own note");
                 self.session = self.next();
                 self.open_session("clear");
                 self.run_queue(false);
@@ -242,7 +260,7 @@ impl Harness {
                     if !reported {
                         self.report(&text);
                     }
-                    if self.style == Style::Eager || self.records_prompts {
+                    if self.style != Style::Lazy || self.records_prompts {
                         let (turn, seals) = (self.turn.clone(), seals(&text));
                         self.transcript.push(Note::Ran { turn, seals });
                     }
@@ -254,7 +272,7 @@ impl Harness {
 
     fn run_queue(&mut self, reported: bool) {
         let queue = mem::take(&mut self.queue);
-        self.run(queue, reported && self.style == Style::Eager);
+        self.run(queue, reported && self.style != Style::Lazy);
     }
 
     pub fn finish(&mut self) {
@@ -284,10 +302,10 @@ impl Harness {
         }
         match self.style {
             Style::Lazy => self.fire(Happening::TurnInterrupted),
-            Style::Eager if self.compacting && self.composer.is_empty() => {
+            Style::Eager | Style::Wary if self.compacting && self.composer.is_empty() => {
                 self.composer = "/compact".into();
             }
-            Style::Eager => {
+            Style::Eager | Style::Wary => {
                 let turn = self.turn.clone();
                 self.transcript
                     .extend(turn.is_some().then_some(Note::TurnEnded { turn, failure: None }));

@@ -95,8 +95,9 @@ impl Run {
             signals: 0,
             verbose,
         };
-        // Nothing else can tell a paste that a person submitted unheard from one that a dialog ate.
-        run.harness.records_prompts = faults.person && faults.lost_hooks;
+        // Nothing else can tell a paste that a person or a stalled Enter submitted unheard from one
+        // that a dialog ate or gang erased.
+        run.harness.records_prompts = (faults.person || faults.stalls) && faults.lost_hooks;
         run.post(opener, Office::Hitch.into(), Some(Purpose::Assignment));
         let mut desk = run.desk();
         desk.machine().spawned(shell::pane());
@@ -262,6 +263,9 @@ impl Run {
         if desk.machine().request_renewal(renewal, Actor::OperatorShell).is_err() {
             return Ok(());
         }
+        if method == Method::Clear {
+            desk.run.harness.clear_note = note.to_string();
+        }
         desk.run.post(note, method.office().into(), Some(method.purpose()));
         desk.commit()
     }
@@ -331,7 +335,7 @@ impl Run {
             assert!(taken <= 1, "{id} was submitted {taken} times");
             match self.store.receipts.get(id) {
                 Some(Receipt::Delivered) => assert!(taken == 1 && (ran == 1 || !whole), "{id}"),
-                Some(Receipt::Failed) => assert!(ran == 0 || !whole, "{id} failed, yet it ran"),
+                Some(Receipt::Failed) => assert_eq!(ran, 0, "{id} failed, yet it ran"),
                 Some(Receipt::Unverified) => {
                     assert!(!whole || ran == 0 || harness.outran_hooks, "{id} lacks its proof")
                 }
@@ -368,4 +372,9 @@ fn the_invariants_hold_with_an_eager_harness() {
 #[test]
 fn the_invariants_hold_with_a_lazy_harness() {
     simulate(Style::Lazy);
+}
+
+#[test]
+fn the_invariants_hold_with_a_wary_harness() {
+    simulate(Style::Wary);
 }

@@ -178,7 +178,7 @@ impl Desk<'_> {
                     self.submit(&view, vec![Key::Paste(command.into())], &mark)?;
                 }
                 Step::Enter { mark } => drop(self.write(&view, vec![Key::Enter], &mark)?),
-                Step::Space { mark } => drop(self.write(&view, vec![], &mark)?),
+                Step::Space { mark } => drop(self.write(&view, vec![Key::Space], &mark)?),
                 Step::Erase { .. } => {
                     self.write(&view, vec![Key::Erase], &view.input.mark)?;
                     break;

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::command::{Command, Output};
-use super::{Harness, World};
+use super::{Harness, TIMEOUT, World};
 
 /// What `send` printed.
 pub struct Sent {
@@ -40,7 +40,7 @@ impl World {
 
     #[track_caller]
     pub fn idle(&self, name: &str) {
-        self.gang(["wait", name, "--timeout", "55s"]).run().ok();
+        self.gang(["wait", name, "--timeout", TIMEOUT]).run().ok();
     }
 
     /// A send from the operator, not yet run.
@@ -73,7 +73,7 @@ impl World {
 
     #[track_caller]
     pub fn delivered(&self, id: &str) {
-        let output = self.gang(["receipt", id, "--wait", "55s"]).run();
+        let output = self.gang(["receipt", id, "--wait", TIMEOUT]).run();
         assert_eq!(output.sent().receipt, "delivered", "{output}");
     }
 
@@ -126,12 +126,16 @@ impl World {
 
     /// Every prompt that any scripted agent has run.
     pub fn sim_prompts(&self) -> Vec<String> {
-        let files = fs::read_dir(self.path("home/.gang-sim/transcripts")).into_iter().flatten();
-        let text: String =
-            files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        let text = self.sim_transcripts().concat();
         let records = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let prompts = records.filter(|record| record["promptSource"].is_string());
         prompts.map(|record| record["message"]["content"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// The text of each conversation that a scripted agent has had.
+    pub fn sim_transcripts(&self) -> Vec<String> {
+        let files = fs::read_dir(self.path("home/.gang-sim/transcripts")).into_iter().flatten();
+        files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect()
     }
 
     /// Has a scripted agent run a shell command, and returns its output and then `exit N`.
