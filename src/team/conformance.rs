@@ -134,6 +134,20 @@ struct Trial<'a> {
     agent: AgentName,
 }
 
+/// A harness goes on painting after its turn, and a write is refused if the pane has moved since
+/// the look.
+fn press(team: &Team, bytes: &[u8], look: impl Fn() -> Result<(Agent, View)>) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while Instant::now() < deadline {
+        let (agent, view) = look()?;
+        let write = |pane| team.tmux.write(pane, &view.input, bytes, &view.input.mark, None);
+        if agent.pane.as_ref().map(write).transpose()? == Some(true) {
+            return Ok(());
+        }
+    }
+    Err(Error::attention("the pane kept changing by itself while it was idle"))
+}
+
 impl Trial<'_> {
     fn run(&self, mut report: impl FnMut(Probe, Finding) -> Result<()>) -> Result<()> {
         for &probe in Probe::ALL {
@@ -209,25 +223,18 @@ impl Trial<'_> {
     }
 
     fn draft(&self, team: &Team) -> Result<()> {
-        let press = |bytes: &[u8], (agent, view): (Agent, View)| {
-            let write = |pane| team.tmux.write(pane, &view.input, bytes, &view.input.mark, None);
-            match agent.pane.as_ref().map(write).transpose()? {
-                Some(true) => Ok(()),
-                _ => Err(Error::attention("the pane changed by itself while it was idle")),
-            }
-        };
         let shows = |composer: Composer| move |_: &Agent, view: &View| view.composer == composer;
         let draft = || self.until("the draft was misread", shows(Composer::Draft(DRAFT.into())));
 
-        let empty = self.until("the composer never read as empty", shows(Composer::Empty))?;
-        press(&input::paste(DRAFT, false), empty)?;
+        let empty = || self.until("the composer never read as empty", shows(Composer::Empty));
+        press(team, &input::paste(DRAFT, false), empty)?;
         draft()?;
         let id = self.send(team, BRIEFLY)?;
         let receipt = team.receipt(&id, Duration::ZERO)?.receipt;
         if receipt != Receipt::Queued {
             return Err(Error::attention(format!("mail was {receipt} in spite of a draft")));
         }
-        press(&input::erase(self.collar, 1).unwrap_or_default(), draft()?)?;
+        press(team, &input::erase(self.collar, 1).unwrap_or_default(), draft)?;
         self.arrives(team, &id).and_then(|()| self.rest(team))
     }
 
