@@ -45,7 +45,7 @@ collar: options: {
 }
 
 collar: hooks: {
-	// These run as well as the user's own. None is installed for tool calls, which so cost nothing.
+	// These run as well as the user's own. Ordinary tool calls have none, and so cost nothing.
 	install_args: ["--settings", {json: {
 		// This one replaces the user's, so gang runs theirs in turn. The agent's PATH has `gang`.
 		statusLine: {type: "command", command: "gang statusline"}
@@ -63,6 +63,8 @@ collar: hooks: {
 			SessionStart: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			// The prompt does not wait for its receipt to be written.
 			UserPromptSubmit: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"], async: true}]}]
+			// A question takes a paste for its answer, and opens even if PermissionRequest is still running.
+			PreToolUse: [{matcher: "AskUserQuestion", hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			PermissionRequest: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			Stop: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
 			StopFailure: [{hooks: [{type: "command", command: "{{gang}}", args: ["hook"]}]}]
@@ -87,7 +89,7 @@ collar: hooks: {
 	events: {
 		SessionStart:      "session-started"
 		UserPromptSubmit:  "turn-started"
-		PreToolUse:        "activity"
+		PreToolUse:        "permission-requested"
 		PostToolUse:       "activity"
 		PermissionRequest: "permission-requested"
 		Stop:              "turn-finished"

@@ -115,14 +115,32 @@ on_each!(two_hundred_sends_that_race_a_dialog_approve_nothing, [Sim, Claude, Cod
     race(harness, 50, |world| touch(world, harness));
 });
 
-#[test]
-fn a_send_that_races_a_question_does_not_become_its_answer() {
+fn question() -> String {
     let option = |label| serde_json::json!({"label": label, "description": label});
     let question = serde_json::json!({"questions": [{
         "question": "Which?", "header": "Pick", "multiSelect": false,
         "options": [option("red"), option("blue")],
     }]});
-    race(Harness::Claude, 12, |_| format!("@@tool AskUserQuestion {question}"));
+    format!("@@tool AskUserQuestion {question}")
+}
+
+#[test]
+fn a_send_that_races_a_question_does_not_become_its_answer() {
+    race(Harness::Claude, 12, |_| question());
+}
+
+/// Claude Code gives a permission hook less than half a second, which a busy machine can exceed.
+#[test]
+fn a_question_is_announced_by_a_hook_that_claude_waits_for() {
+    let (world, pane) = asking(Harness::Claude);
+    arm(&world, Harness::Claude, 0, &question())();
+    world.see(&pane, "esc to cancel");
+    let first = world.until("its announcement", || {
+        let mut hooks = world.events_of("native_hook");
+        hooks.retain(|hook| hook["status"] == "permission-requested");
+        hooks.into_iter().next()
+    });
+    assert_eq!(first["native_event"], "PreToolUse");
 }
 
 fn startup_waits_for_a_person(world: &World, harness: Harness, answer: impl Fn(&str)) {
