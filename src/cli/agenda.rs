@@ -60,7 +60,7 @@ impl Snooze {
 
 fn wake_row(wake: &WakeRow) -> [String; 5] {
     let name = wake.name.as_ref().map_or("-", AgentName::as_str).to_owned();
-    let why = wake.reason.as_ref().map(|reason| format!("({reason}) ")).unwrap_or_default();
+    let why = wake.reason.as_ref().map_or_default(|reason| format!("({reason}) "));
     [wake.id.to_string(), name, wake.state.to_owned(), rfc3339(wake.due_at), why + &wake.text]
 }
 

@@ -48,7 +48,7 @@ pub fn complete(args: &[OsString]) -> Result<()> {
     let team = team.and_then(|team| team.parse().ok());
     // Names that cannot be read are not offered: the command itself will say why.
     let settings = Settings::load(env::vars_os().collect(), team.as_ref());
-    let names = settings.map(|settings| Names::of(&settings)).unwrap_or_default();
+    let names = settings.map_or_default(|settings| Names::of(&settings));
     let line = [OsString::from("gang")].into_iter().chain(args.iter().cloned());
     CompleteEnv::with_factory(|| names.offer(Cli::command()))
         .var(COMPLETING)

@@ -15,7 +15,7 @@ use crate::os::{Environment, child};
 use crate::store::LogReader;
 use crate::team::{Hitch, Placement, Send, Settings, Signature, Team};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 /// Time to read the last line before the panes close.
 const CURTAIN: Duration = Duration::from_secs(4);
 /// How soon a viewer's leaving is noticed.

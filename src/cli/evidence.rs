@@ -85,7 +85,7 @@ fn verdict(view: &View) -> Result<()> {
     let Some(Issue { record, status, reason }) = Issue::deciding(&view.issues) else {
         return Ok(());
     };
-    let record = record.as_ref().map(|id| format!("{id}: ")).unwrap_or_default();
+    let record = record.as_ref().map_or_default(|id| format!("{id}: "));
     let message = format!("{status}: {record}{reason}");
     Err(if *status == Status::Fail { Error::refused(message) } else { Error::unknown(message) })
 }

@@ -51,7 +51,7 @@ pub fn grouped(root: Command) -> Command {
     let lists = groups.filter(|(_, commands)| !commands.is_empty());
     let lists: String = lists.map(|(title, commands)| list(heading, title, &commands)).collect();
 
-    let text = |text: Option<&_>| text.map(ToString::to_string).unwrap_or_default();
+    let text = |text: Option<&_>| text.map_or_default(ToString::to_string);
     let (about, long) = (text(root.get_about()), text(root.get_long_about()));
     let notes = long.strip_prefix(&about).unwrap_or_default().trim();
     let after =

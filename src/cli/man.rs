@@ -25,13 +25,13 @@ fn page(root: &Command) -> std::io::Result<String> {
     man.render_synopsis_section(&mut page)?;
     man.render_description_section(&mut page)?;
     man.render_options_section(&mut page)?;
-    let mut page = String::from_utf8_lossy(&page).into_owned() + ".SH COMMANDS\n";
+    let mut page = String::from_utf8_lossy_owned(page) + ".SH COMMANDS\n";
     describe_commands(root, &mut page)?;
     let escape = |text: &str| text.replace('\\', r"\e").replace('-', r"\-");
     page += ".SH ENVIRONMENT\n";
     for variable in IN_FILE.iter().chain(ENVIRONMENT_ONLY) {
         let default = Some(variable.default).filter(|default| !default.is_empty());
-        let default = default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
+        let default = default.map_or_default(|default| format!(" [default: {default}]"));
         page += &format!(
             ".TP\n.B {}\n{}\n",
             variable.name,

@@ -20,10 +20,10 @@ checked_string!(Repository, |text| {
     let plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     let is_name = |part: &str| !part.trim_matches('.').is_empty() && part.chars().all(plain);
     let valid = text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
-    valid.then_some(()).ok_or_else(|| "a repository is written OWNER/NAME".to_owned())
+    valid.ok_or_else(|| "a repository is written OWNER/NAME".to_owned())
 });
 
 fn lower_hex(text: &str, what: &str, length: usize) -> Result<(), String> {
     let valid = text.len() == length && text.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f'));
-    valid.then_some(()).ok_or_else(|| format!("{what} is {length} lowercase hex digits"))
+    valid.ok_or_else(|| format!("{what} is {length} lowercase hex digits"))
 }

@@ -99,7 +99,7 @@ fn beside_bar(reader: &BesideBar, rows: &[Row], cursor: Cursor) -> Result<Option
     let barred = |row: &&Row| row.columns(bar..left).chars().eq([reader.bar]);
     let top = cursor.y - rows[..cursor.y].iter().rev().take_while(barred).count();
     let foot = cursor.y + rows[cursor.y..].iter().take_while(barred).count();
-    let foot_text = rows.get(foot).map(|row| row.columns(bar..usize::MAX)).unwrap_or_default();
+    let foot_text = rows.get(foot).map_or_default(|row| row.columns(bar..usize::MAX));
     let Some(found) = reader.foot.regex()?.find(&foot_text) else { return Ok(None) };
     // Another panel may share the rows, so only the foot tells where the composer ends.
     let columns = left..bar + foot_text[..found.end()].chars().count();

@@ -45,7 +45,7 @@ pub fn decode(collar: &Collar, payload: &[u8], at: Time) -> Result<Option<Signal
         subagent: text(fields.subagent.as_ref()).is_some(),
         turn: short(&fields.turn).transpose()?,
         source: short(&fields.source).transpose()?,
-        seals: prompt.map(seals).unwrap_or_default(),
+        seals: prompt.map_or_default(seals),
         failure,
         background_tasks: value(fields.background_tasks.as_ref())
             .and_then(Value::as_array)

@@ -83,7 +83,7 @@ impl Beat {
         let who = who.or(entry.job.map(|job| format!("job {job}")));
         // A dialog's reason is only its hash.
         let reason = entry.reason.filter(|_| !entry.basis.is_some_and(Basis::is_dialog));
-        let why = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+        let why = reason.map_or_default(|reason| format!(": {reason}"));
         Some(Self {
             at: entry.at,
             who: excerpt(who.as_deref().unwrap_or("gang"), MAX_TEXT),
@@ -118,7 +118,7 @@ impl Entry {
         use Tone::{Active, Bad, Good, Plain, Quiet, Warning};
         let status = self.status.as_deref().unwrap_or_default();
         let actor = self.actor.as_ref().and_then(|actor| actor.name.as_ref());
-        let by = actor.map(|name| format!(" by {name}")).unwrap_or_default();
+        let by = actor.map_or_default(|name| format!(" by {name}"));
         let wait = self.deadline.map(|deadline| format!(" in {}", roughly(deadline - self.at)));
         let (wait, to) = (wait.unwrap_or_default(), self.to.as_deref().unwrap_or_default());
         let (tone, what): (_, &str) = match kind {
@@ -221,7 +221,7 @@ impl Entry {
             Some("unverified" | "unknown" | "attention") => Tone::Warning,
             _ => Tone::Plain,
         };
-        let status = self.status.as_ref().map(|status| format!(" ({status})")).unwrap_or_default();
+        let status = self.status.as_ref().map_or_default(|status| format!(" ({status})"));
         (tone, format!("· {}{status}", self.kind.replace('_', " ")))
     }
 }

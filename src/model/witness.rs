@@ -88,7 +88,7 @@ impl Trace {
 fn end_of(text: &str) -> String {
     let mut ink = ink(text);
     let earliest = ink.len().saturating_sub(TRACE_BYTES);
-    ink.split_off((earliest..).find(|&index| ink.is_char_boundary(index)).unwrap_or_default())
+    ink.split_off(ink.ceil_char_boundary(earliest))
 }
 
 #[cfg(test)]

@@ -69,12 +69,13 @@ fn whole(input: &[u8]) -> io::Result<Stdio> {
 
 /// In memory where that can be, so that gang can still see its panes when the disk is full.
 fn scratch_file() -> io::Result<fs::File> {
-    #[cfg(target_os = "linux")]
-    return Ok(
-        nix::sys::memfd::memfd_create("input", nix::sys::memfd::MFdFlags::MFD_CLOEXEC)?.into()
-    );
-    #[cfg(not(target_os = "linux"))]
-    tempfile::tempfile()
+    cfg_select! {
+        target_os = "linux" => {
+            use nix::sys::memfd::{MFdFlags, memfd_create};
+            Ok(memfd_create("input", MFdFlags::MFD_CLOEXEC)?.into())
+        }
+        _ => tempfile::tempfile(),
+    }
 }
 
 /// As [`run`], for a server that stops at the end of its input, even with work in hand. The input

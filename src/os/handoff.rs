@@ -3,7 +3,6 @@
 //! Through tmux they would be limited in size, expanded as formats and visible to `ps`. Through a
 //! file, secrets would touch the disk.
 
-use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
@@ -83,7 +82,7 @@ fn reader(path: &Path) -> io::Result<File> {
 }
 
 /// The pane's side: becomes the harness.
-pub fn take(path: &Path) -> Result<Infallible> {
+pub fn take(path: &Path) -> Result<!> {
     const DOING: &str = "read the launch from the gang that made this pane";
     let mut bytes = Vec::new();
     reader(path).and_then(|mut pipe| pipe.read_to_end(&mut bytes)).context(DOING)?;

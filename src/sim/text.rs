@@ -42,9 +42,9 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
 }
 
 pub fn excerpt(text: &str) -> String {
-    match (EXCERPT_BYTES..text.len()).find(|&end| text.is_char_boundary(end)) {
-        Some(end) => format!("{}… ({} more bytes)", clean(&text[..end]), text.len() - end),
-        None => clean(text),
+    match text.split_at(text.ceil_char_boundary(EXCERPT_BYTES)) {
+        (all, "") => clean(all),
+        (start, rest) => format!("{}… ({} more bytes)", clean(start), rest.len()),
     }
 }
 

@@ -19,7 +19,7 @@ use crate::model::id::{JobId, ProjectName};
 use crate::model::job::Job;
 use crate::model::text::sha256;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 /// Enough for a runner that is being killed to be gone.
 const RUNNER_PATIENCE: Duration = Duration::from_secs(5);
 

@@ -126,9 +126,9 @@ fn link(original: &Path, link: &Path) -> Result<()> {
 fn append_line(path: &Path, line: &str) -> std::io::Result<()> {
     crash::point("retain");
     let mut file = private().read(true).append(true).create(true).open(path)?;
-    let mut last = [b'\n'];
+    let mut last = *b"\n";
     file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
-    let repair = if last == [b'\n'] { "" } else { "\n" };
+    let repair = if last == *b"\n" { "" } else { "\n" };
     file.write_all(format!("{repair}{line}\n").as_bytes())?;
     file.sync_data()
 }

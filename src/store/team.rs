@@ -24,7 +24,7 @@ use crate::model::time::Time;
 use crate::os::crash;
 use crate::os::timer::Scheduler;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TeamRecord {

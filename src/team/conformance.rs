@@ -19,7 +19,7 @@ use crate::model::renewal::Phase;
 use crate::model::words;
 use crate::os::{Environment, child};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_mins(2);
 const POLL: Duration = Duration::from_millis(100);
 const SCREEN_LINES: usize = 15;
 

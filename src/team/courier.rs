@@ -40,7 +40,7 @@ impl<'a> Watch<'a> {
         // If the pass fails, there is surely something left to do.
         self.again = Some(TimeDelta::zero());
         let passed = self.team.pass(self.id, glance)?;
-        let wait = passed.as_ref().map(|passed| passed.wait).unwrap_or_default();
+        let wait = passed.as_ref().map_or_default(|passed| passed.wait);
         let obstructed =
             passed.iter().zip(wait.hold).any(|(it, hold)| it.agent.may_soon_shed(hold));
         self.obstructed = obstructed.then(|| self.obstructed.unwrap_or_else(Utc::now));

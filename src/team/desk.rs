@@ -76,7 +76,7 @@ impl<'a> Desk<'a> {
     fn new(team: &'a Team<'a>, dir: AgentDir, agent: Agent, lock: Option<Lock>) -> Result<Self> {
         let (inbox, damaged) = dir.inbox().headers()?;
         // An agent whose collar is broken can still be dropped. Anything more asks for it again.
-        let rules = team.collar(&agent).map(|collar| team.rules(&collar)).unwrap_or_default();
+        let rules = team.collar(&agent).map_or_default(|collar| team.rules(&collar));
         let mut desk = Self {
             team,
             dir,

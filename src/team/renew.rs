@@ -21,8 +21,8 @@ use crate::model::text::excerpt;
 use crate::os::child;
 
 /// How long a command stays with a compaction that is running. It goes on without the command.
-const PATIENCE: Duration = Duration::from_secs(600);
-const UPGRADE_PATIENCE: Duration = Duration::from_secs(600);
+const PATIENCE: Duration = Duration::from_mins(10);
+const UPGRADE_PATIENCE: Duration = Duration::from_mins(10);
 
 /// A renewal as it stood when its command returned.
 pub struct Renewed {
@@ -44,7 +44,7 @@ impl Renewed {
 
     pub fn check(&self) -> Result<()> {
         let (name, Renewal { method, phase, reason, .. }) = (&self.name, &self.renewal);
-        let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let why = reason.as_ref().map_or_default(|reason| format!(": {reason}"));
         let cause = format!("the {method} of {name} is {phase}{why}");
         match phase {
             Phase::Queued | Phase::Continuing | Phase::Completed => Ok(()),

@@ -61,7 +61,7 @@ pub(super) fn standing(
 ) -> Result<Standing> {
     let custom = instructions(&settings.config_dir.join("CONTRACT.md"))?;
     let contract = custom.as_ref().map_or(CONTRACT, |custom| custom.as_deref().unwrap_or_default());
-    let in_role = role.map(|role| format!(", in the role {role}")).unwrap_or_default();
+    let in_role = role.map_or_default(|role| format!(", in the role {role}"));
     let identity = format!("You are {name}{in_role}, on the team {}.", settings.team);
     let note = collar.options.contract_note.as_deref().unwrap_or_default();
     let parts = [contract, note, &identity].map(str::trim).into_iter().filter(|p| !p.is_empty());

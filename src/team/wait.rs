@@ -47,7 +47,7 @@ fn outcome(Passed { agent, mail_is_due, wait }: &Passed, timed_out: bool) -> Opt
         || agent.live.submit.is_some()
         || agent.title_is_due() && wait.hold.is_some()
         || agent.awaited.iter().any(|sent| sent.receipt == Receipt::Accepted);
-    let why = agent.reason().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let why = agent.reason().map_or_default(|reason| format!(": {reason}"));
     let error = if agent.status == Status::Active && activity == Activity::Idle && !pending {
         return Some(Ok(()));
     } else if agent.status == Status::Failed {

@@ -172,7 +172,7 @@ impl Team<'_> {
         let mut schedulers = vec![preferred, Scheduler::Sleeper];
         schedulers.dedup();
         for scheduler in schedulers {
-            let faults = previous.map(|previous| previous.faults.clone()).unwrap_or_default();
+            let faults = previous.map_or_default(|previous| previous.faults.clone());
             let (scheduler_used, due) = (Some(scheduler), Utc::now() + INTERVAL);
             let armed =
                 Watchdog { unit: unit.clone(), scheduler: scheduler_used, due, proven, faults };

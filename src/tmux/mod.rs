@@ -99,7 +99,7 @@ impl Tmux {
             said => said.to_owned(),
         };
         Ok(Reply {
-            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stdout: String::from_utf8_lossy_owned(output.stdout),
             // tmux exits 0 when it cannot create its socket.
             complaint: (!output.status.success() || output.stderr.starts_with(b"error"))
                 .then_some(stderr),

@@ -95,8 +95,7 @@ impl Tmux {
                 [&["new-session", "-s", team, "-n", name], &DETACHED_SIZE[..]].concat()
             }
             Place::Window(index) => {
-                window =
-                    syntax::session(new.team) + &index.map(|i| i.to_string()).unwrap_or_default();
+                window = syntax::session(new.team) + &index.map_or_default(|i| i.to_string());
                 vec!["new-window", "-t", &window, "-n", name]
             }
             Place::Split { beside, vertical } => {

@@ -107,7 +107,7 @@ impl<'a> Survey<'a> {
         let heard = client.hear(PATIENCE, whole).map_err(|cause| self.tmux.explain(cause))?;
         let (reply, standby) = match heard.map(mem::take) {
             Some(said) => {
-                let stdout = String::from_utf8_lossy(&said).into_owned();
+                let stdout = String::from_utf8_lossy_owned(said);
                 (Reply { stdout, complaint: None }, Some(Standby(client)))
             }
             None => (self.tmux.reply(|| client.finish(PATIENCE))?, None),

@@ -39,7 +39,7 @@ use crate::team::{Settings, Team};
 /// Time for an action that has just been asked for to be stored. The team sees to the rest.
 const PARTING_PATIENCE: Duration = Duration::from_secs(3);
 /// Nothing else would finish a landing.
-const LANDING_PATIENCE: Duration = Duration::from_secs(600);
+const LANDING_PATIENCE: Duration = Duration::from_mins(10);
 
 pub fn top(settings: Settings, colour: bool) -> Result<()> {
     Team::open(&settings)?;

@@ -62,7 +62,7 @@ fn flatten(branches: Vec<Branch>, above: Option<&str>, nodes: &mut Vec<Node>) {
         let (fork, past) = if nth == count { ("└ ", "  ") } else { ("├ ", "│ ") };
         let lead = |last| {
             let above = above.map(|above| above.chars().take(2 * MAX_DEPTH).collect::<String>());
-            above.map(|above| above + last).unwrap_or_default()
+            above.map_or_default(|above| above + last)
         };
         let (branch, stem) = (lead(fork), lead(past));
         let trunk = if children.is_empty() { stem.clone() } else { format!("{stem}│") };

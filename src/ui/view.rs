@@ -156,7 +156,7 @@ fn draw_pane(app: &App, frame: &mut Frame, area: Rect) {
     let mut title = vec![Span::styled(row.name.clone(), STRONG)];
     if let Some(profile) = row.agent.as_ref().map(|agent| &agent.profile) {
         let folder = profile.dir.file_name().unwrap_or_default().to_string_lossy();
-        let role = profile.role.as_ref().map(|role| format!(" · {role}")).unwrap_or_default();
+        let role = profile.role.as_ref().map_or_default(|role| format!(" · {role}"));
         let about = format!(" {}{role} · {}/", row.collar, excerpt(&folder, 40));
         title.push(Span::styled(about, FAINT));
     }

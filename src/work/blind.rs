@@ -96,6 +96,6 @@ pub(super) fn describe(job: &Job, id: TaskId, order: &[TaskId], text: &mut Text)
     text.list("How the judges ranked them:", ballots);
     let defect = |Defect { number, of, text }| format!("{number}, of {}: {text}", letter(&of));
     text.list("The defects that they found:", job.defects().into_iter().map(defect));
-    let favourite = job.favourite().as_ref().map(letter).unwrap_or_default();
+    let favourite = job.favourite().as_ref().map_or_default(letter);
     text.say(format!("The count favours {favourite}. Decide with `gang task vote`."));
 }

@@ -45,7 +45,7 @@ impl Docket {
         let task = &job.tasks[id];
         let (repo, charter) = (&job.repos[task.repo], &job.charter);
         let mut text = Text::default();
-        let stage = charter.stage.as_ref().map(|stage| format!(" ({stage})")).unwrap_or_default();
+        let stage = charter.stage.as_ref().map_or_default(|stage| format!(" ({stage})"));
         let role = if repo.role.is_empty() { String::new() } else { format!(" ({})", repo.role) };
         let place = match task.kind.is_scratch() {
             true => "before any change".to_owned(),

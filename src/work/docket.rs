@@ -94,13 +94,13 @@ impl Docket {
     }
 
     pub(super) fn intent(&self, job: &Job) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.dir.kept(&job.charter.intent)?).into_owned())
+        Ok(String::from_utf8_lossy_owned(self.dir.kept(&job.charter.intent)?))
     }
 
     /// The winning answer, if that is the job's result.
     pub(super) fn answer(&self, job: &Job) -> Result<Option<String>> {
         let bytes = job.answer().map(|answer| self.dir.kept(&answer.sha256)).transpose()?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        Ok(bytes.map(String::from_utf8_lossy_owned))
     }
 
     /// Both harnesses with a trust dialog carry a repository's trust over to its linked worktrees,

@@ -51,7 +51,7 @@ impl Docket {
         let chosen =
             changed.iter().find(|(_, repo, _)| target.is_none_or(|name| repo.name == *name));
         let Some(&(chosen, ..)) = chosen else {
-            let place = target.map(|name| format!(" in {name}")).unwrap_or_default();
+            let place = target.map_or_default(|name| format!(" in {name}"));
             return Err(Error::refused(format!("job {} has no staged change{place}", job.id)));
         };
 

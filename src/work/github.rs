@@ -13,7 +13,7 @@ use crate::error::{Context, Error, Result};
 use crate::model::job::wake::HostedRun;
 use crate::os::child;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 const THREADS: &str = "query($url: URI!) { resource(url: $url) { ... on PullRequest { \
     reviewThreads(first: 100) { nodes { isResolved path comments(first: 1) { nodes { body } } } } } } }";

@@ -295,9 +295,9 @@ fn note(job: &Job, id: TaskId) -> String {
             Some(seen) => format!("for {}: {seen}", wait.condition),
             None => format!("for {}", wait.condition),
         },
-        (Phase::Asking, ..) => task.question().map(|it| it.text.clone()).unwrap_or_default(),
+        (Phase::Asking, ..) => task.question().map_or_default(|it| it.text.clone()),
         (Phase::Working | Phase::Done, ..) => {
-            run.former.last().map(|(seat, _)| format!("moved from {seat}")).unwrap_or_default()
+            run.former.last().map_or_default(|(seat, _)| format!("moved from {seat}"))
         }
     }
 }

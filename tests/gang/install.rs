@@ -15,7 +15,7 @@ use crate::support::command::Command;
 
 #[track_caller]
 fn installs_and_plays(site: &Site, install: Command) {
-    let output = install.args(["--demo"]).spawn().wait_up_to(Duration::from_secs(3600)).ok();
+    let output = install.args(["--demo"]).spawn().wait_up_to(Duration::from_hours(1)).ok();
     demo::assert_played(&output.says("is not on your PATH").stdout);
     assert_eq!(site.installed(), CURRENT);
     assert_eq!(site.files(), ["gang"]);

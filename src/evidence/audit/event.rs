@@ -143,7 +143,7 @@ impl Projected {
     pub fn new(stamp: Stamp, kind: EventKind, record: &Value) -> Option<Self> {
         let readings = record["readings"].as_array().filter(|_| kind == EventKind::Observation);
         let readings = || readings.into_iter().flatten();
-        let binding = Some(&record["binding"]).filter(|_| kind == EventKind::SessionBound);
+        let binding = (kind == EventKind::SessionBound).then_some(&record["binding"]);
         let event = Self {
             stamp,
             kind,

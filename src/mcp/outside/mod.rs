@@ -86,7 +86,7 @@ pub fn serve(
 }
 
 fn routes(server: Arc<Server>) -> Router {
-    let oauth = server.oauth.clone().map(OAuth::routes).unwrap_or_default();
+    let oauth = server.oauth.clone().map_or_default(OAuth::routes);
     let mcp = Router::new().route("/mcp", any(mcp)).with_state(Arc::clone(&server));
     mcp.merge(oauth).layer(from_fn_with_state(server, refuse_other_sites))
 }

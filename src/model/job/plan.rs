@@ -49,10 +49,10 @@ impl Plan {
             if names.len() < 2 {
                 faults.push(format!("--deps has `{chain}`, which is not FIRST>SECOND"));
             }
-            for pair in names.windows(2) {
-                match self.tasks.get_mut(pair[1]) {
-                    Some(later) => later.after.push(pair[0].to_owned()),
-                    None => faults.push(format!("--deps names `{}`, which is no task", pair[1])),
+            for &[first, second] in names.array_windows() {
+                match self.tasks.get_mut(second) {
+                    Some(later) => later.after.push(first.to_owned()),
+                    None => faults.push(format!("--deps names `{second}`, which is no task")),
                 }
             }
         }

@@ -62,7 +62,7 @@ impl Concern {
     }
 
     pub fn sentence(&self) -> String {
-        let subject = self.task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
+        let subject = self.task.as_ref().map_or_default(|task| format!("{task} "));
         subject + self.text.trim_end()
     }
 
@@ -73,7 +73,7 @@ impl Concern {
 
 /// An error and its hint, to stand within a sentence.
 pub fn reason(error: &Error) -> String {
-    let hint = error.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+    let hint = error.hint.as_ref().map_or_default(|hint| format!("; {hint}"));
     format!("{}{hint}", error.message)
 }
 

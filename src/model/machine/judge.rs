@@ -122,9 +122,8 @@ impl Machine<'_> {
                 false if spent.is_some() => (Activity::Wedged, "failed"),
                 false => (Activity::Unknown, "failed"),
             };
-            let class =
-                failure.class.as_ref().map(|class| format!("{class}: ")).unwrap_or_default();
-            let spent = spent.map(|spent| format!("; {spent}")).unwrap_or_default();
+            let class = failure.class.as_ref().map_or_default(|class| format!("{class}: "));
+            let spent = spent.map_or_default(|spent| format!("; {spent}"));
             let reason = format!("native turn {verb}: {class}{}{spent}", failure.message);
             (activity, Rule::TurnFailure, Some(reason))
         } else if composer == Some(&Composer::Missing) {

@@ -257,7 +257,7 @@ impl Machine<'_> {
             }
             Hold::Booting if self.agent.live.last_hook.is_none() => {
                 let due = self.agent.boot.deadline;
-                let taken = due.map(|due| self.boot_deadline() - due).unwrap_or_default();
+                let taken = due.map_or_default(|due| self.boot_deadline() - due);
                 (taken / 50).clamp(millis(20), millis(250))
             }
             _ => self.poll_interval(),

@@ -14,7 +14,7 @@ fn inspect<T>(
     read: impl FnOnce(&sysinfo::Process) -> Option<T>,
 ) -> Option<T> {
     let pid = Pid::from_u32(pid.try_into().ok().filter(|&pid| pid > 0)?);
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
     read(system.process(pid)?)
 }
@@ -35,7 +35,7 @@ pub fn lookup(pid: i32) -> Option<Entry> {
 }
 
 pub fn all() -> Vec<Entry> {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     system.processes().values().filter_map(entry).collect()
 }
@@ -64,4 +64,23 @@ pub fn owner(pid: i32) -> Option<u32> {
 /// namespace.
 pub fn realm() -> Option<Realm> {
     Some(Realm { boot: String::new(), pid_namespace: String::new() })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::env;
+    use std::ffi::OsStr;
+
+    use super::*;
+
+    #[test]
+    fn this_process_is_seen_as_it_knows_itself() {
+        let (pid, parent) = (nix::unistd::getpid().as_raw(), nix::unistd::getppid().as_raw());
+        assert_eq!(lookup(pid).unwrap().parent, parent);
+        assert!(all().iter().any(|entry| entry.process.pid == parent));
+        assert_eq!(command_line(pid).unwrap(), Vec::from_iter(env::args()));
+        assert_eq!(environment(pid).unwrap().get(OsStr::new("PATH")), env::var_os("PATH").as_ref());
+        assert_eq!(owner(pid), Some(nix::unistd::geteuid().as_raw()));
+        assert_eq!(realm().unwrap().boot, "");
+    }
 }

@@ -3,6 +3,9 @@
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod table;
+// `sysinfo` runs here too, so the table for macOS is compiled and tested without a Mac.
+#[cfg(all(test, not(target_os = "macos")))]
+mod macos;
 
 use std::collections::HashSet;
 use std::ffi::OsStr;

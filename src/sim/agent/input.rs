@@ -211,8 +211,7 @@ impl Agent {
         let mut prompt = text.to_owned();
         if self.faults.has(Fault::Garble) {
             // In the middle, so that the real prompt is not even a part of the reported one.
-            let middle = (text.len() / 2..).find(|&at| text.is_char_boundary(at));
-            prompt.insert_str(middle.unwrap_or(0), "<garbled>");
+            prompt.insert_str(text.ceil_char_boundary(text.len() / 2), "<garbled>");
         }
         self.hook("UserPromptSubmit", json!({"prompt": prompt}))
     }

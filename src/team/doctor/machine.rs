@@ -104,7 +104,7 @@ pub fn alerts(settings: &Settings) -> Finding {
             Finding::fine("alerts", "go to tmux and GANG_NOTIFY; `gang doctor --alert` sends one")
         }
         parsed => {
-            let said = parsed.map(|output| String::from_utf8_lossy(&output.stderr).into_owned());
+            let said = parsed.map(|output| String::from_utf8_lossy_owned(output.stderr));
             let detail =
                 format!("GANG_NOTIFY cannot run: {}", said.unwrap_or_else(|e| e.to_string()));
             Finding::problem(Warning, "alerts", detail, "make it one line of shell")

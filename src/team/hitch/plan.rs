@@ -93,7 +93,7 @@ impl Plan {
 
 fn automatic_title(settings: &Settings, hitch: &Hitch) -> String {
     let line = hitch.task.as_ref().and_then(|task| task.as_str().trim().lines().next());
-    let task = line.map(|line| format!(": {}", excerpt(line, 40))).unwrap_or_default();
+    let task = line.map_or_default(|line| format!(": {}", excerpt(line, 40)));
     format!("{}@{}{task}", hitch.name, settings.team)
 }
 

@@ -48,7 +48,7 @@ pub fn read(path: &Path) -> Result<Lines> {
 
 fn is_wrongly_quoted(name: &str, value: &str) -> bool {
     ['"', '\''].into_iter().any(|quote| {
-        let inside = value.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
+        let inside = value.strip_circumfix(quote, quote);
         // A shell does read this one, and needs them round each word that has a space.
         let needed = |words: &str| words.contains(quote) || Path::new(words).is_file();
         inside.is_some_and(|inside| name != "GANG_NOTIFY" || !needed(inside))

@@ -91,7 +91,7 @@ impl Row {
             ]);
         }
         for Renewal { id, method, phase, reason, .. } in self.renewal.values() {
-            let why = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let why = reason.as_ref().map_or_default(|reason| format!(": {reason}"));
             facts.push((method.as_str(), Some(format!("{id} {phase}{why}"))));
         }
         let foreign = self.foreign_submit.as_ref().map(|path| path.display().to_string());
@@ -115,7 +115,7 @@ impl From<Observed> for Row {
             status: agent.status,
             activity: Some(if seen { agent.verdict.activity } else { Activity::Unknown }),
             collar: profile.collar.to_string(),
-            pane: pane.map(|pane| pane.id.to_string()).unwrap_or_default(),
+            pane: pane.map_or_default(|pane| pane.id.to_string()),
             process_available: pane.and_then(process::of_pane).is_some_and(process::is_alive),
             evidence: excerpt(evidence.unwrap_or_default(), usize::MAX),
             lead: agent.lead,
@@ -150,7 +150,7 @@ impl Row {
             collar: String::new(),
             pane: String::new(),
             process_available: false,
-            evidence: fault.map(|fault| excerpt(&fault.message, usize::MAX)).unwrap_or_default(),
+            evidence: fault.map_or_default(|fault| excerpt(&fault.message, usize::MAX)),
             lead: false,
             hitched_by: None,
             figures: Figures::default(),

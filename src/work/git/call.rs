@@ -15,7 +15,7 @@ use crate::os::child;
 use crate::team::CHECK;
 
 /// A clone or a checkout may rightly take long, but not for ever.
-const PATIENCE: Duration = Duration::from_secs(3600);
+const PATIENCE: Duration = Duration::from_hours(1);
 
 const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",

@@ -182,7 +182,7 @@ impl Git {
         const DIFF: &str =
             "diff-tree -r -M --patch --no-ext-diff --no-textconv --ignore-submodules=none";
         let patch = self.call(DIFF).args([from.as_str(), to.as_str()]).bytes()?;
-        Ok(String::from_utf8_lossy(&patch).into_owned())
+        Ok(String::from_utf8_lossy_owned(patch))
     }
 
     /// Writes the commit's files, and nothing else, in a new directory. `git archive` would let the

@@ -11,7 +11,7 @@ use crate::work::Docket;
 use crate::work::commands::{Bench, tail};
 use crate::work::github::GitHub;
 
-const PROBE_TIMEOUT: Duration = Duration::from_secs(120);
+const PROBE_TIMEOUT: Duration = Duration::from_mins(2);
 
 impl Errand<'_> {
     pub fn look(&self, id: TaskId) -> Result<Finding> {

@@ -75,7 +75,7 @@ fn idle(world: &World) {
     let unit = format!("GANG_STATE_ROOT={}", world.path("state").display());
     let ours = |pid: &std::ffi::OsString| {
         let read = |file| fs::read(format!("/proc/{}/{file}", pid.display())).unwrap_or_default();
-        let environ = String::from_utf8_lossy(&read("environ")).into_owned();
+        let environ = String::from_utf8_lossy_owned(read("environ"));
         environ.contains(&unit) && environ.contains("GANG_DETACHED")
     };
     let pids = fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().file_name());

@@ -143,7 +143,7 @@ impl Case {
                 set(&mut document);
                 *text = document.to_string();
             }
-            _ => set(Some(&mut case.top).filter(|_| id == "top").expect(place)),
+            _ => set((id == "top").then_some(&mut case.top).expect(place)),
         }
         case
     }

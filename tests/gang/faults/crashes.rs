@@ -72,7 +72,7 @@ impl Trial {
         let mut tags: Vec<_> =
             prompts.split("[/gang:").skip(1).map(|p| p.split(']').next()).collect();
         tags.sort_unstable();
-        assert_eq!(tags.windows(2).find(|pair| pair[0] == pair[1]), None, "typed twice");
+        assert_eq!(tags.array_windows().find(|[a, b]| a == b), None, "typed twice");
         take_down(world);
         world.until("no process", || processes(world).is_empty().then_some(()));
         assert_eq!(fs::read_dir(world.path("state/teams")).unwrap().count(), 0);

@@ -172,7 +172,7 @@ impl Soak {
             if let Some(found) = probe() {
                 return found;
             }
-            assert!(start.elapsed() < Duration::from_secs(300), "a sender is stuck");
+            assert!(start.elapsed() < Duration::from_mins(5), "a sender is stuck");
             thread::sleep(Duration::from_millis(20));
         }
     }

@@ -32,7 +32,7 @@ fn assert_left_nothing(site: &Site) {
     let dir = note.lines().find(|home| home.contains("gang-demo-")).unwrap();
     let home = std::ffi::OsString::from(format!("HOME={dir}"));
     site.world.until("the demo's processes to end", || {
-        let system = sysinfo::System::new_all();
+        let system = sysinfo::System::new_all().unwrap();
         system.processes().values().all(|process| !process.environ().contains(&home)).then_some(())
     });
     assert!(!Path::new(dir).exists(), "{dir}");

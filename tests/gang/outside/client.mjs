@@ -14,6 +14,7 @@ const { Client, StreamableHTTPClientTransport } =
     : require("@modelcontextprotocol/client");
 const credential = readFileSync(credentialFile, "utf8").trim();
 
+/** @type {Record<string, any>} */
 const saved = {};
 const authProvider = {
   redirectUrl: "https://app.example/callback",

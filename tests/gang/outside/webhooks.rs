@@ -46,7 +46,7 @@ impl Callback {
     /// The next call, whose signature has been checked, and its body.
     #[track_caller]
     fn next(&self) -> (Exchange, Value) {
-        let call = self.calls.recv_timeout(Duration::from_secs(60)).expect("no call came");
+        let call = self.calls.recv_timeout(Duration::from_mins(1)).expect("no call came");
         let header = |name| call.header(name).unwrap();
         let body = str::from_utf8(&call.body).unwrap();
         let signed =

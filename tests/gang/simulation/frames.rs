@@ -1,5 +1,7 @@
 //! Single screens that mislead: half drawn, or behind the hooks. No real harness shows one on demand.
 
+use std::assert_matches;
+
 use gang::model::agent::Errand;
 use gang::model::id::{MessageId, Token};
 use gang::model::machine::{Hold, Step};
@@ -42,7 +44,7 @@ fn a_compaction_is_interrupted_though_the_screen_has_yet_to_name_it() {
     let mut desk = run.desk();
     desk.machine().hear(&began);
     desk.machine().abandon_renewal(&idle).unwrap();
-    assert!(matches!(desk.machine().plan(&idle), Step::Wait(_)));
+    assert_matches!(desk.machine().plan(&idle), Step::Wait(_));
     assert_eq!(desk.machine().plan(&View { work: Work::Busy, ..idle }), Step::Interrupt);
 }
 
@@ -125,7 +127,7 @@ fn a_command_is_not_entered_while_the_harness_may_be_stopping() {
     (harness.mark, harness.composer) = (mark, "/x".into());
     desk.agent.live.answered = Some(harness.now);
     let busy = View { work: Work::Busy, ..harness.view() };
-    assert!(matches!(desk.machine().plan(&busy), Step::Wait(_)));
+    assert_matches!(desk.machine().plan(&busy), Step::Wait(_));
     desk.run.harness.now += seconds(1);
-    assert!(matches!(desk.machine().plan(&busy), Step::Enter { .. }));
+    assert_matches!(desk.machine().plan(&busy), Step::Enter { .. });
 }

@@ -8,6 +8,7 @@ mod frames;
 mod harness;
 mod shell;
 
+use std::assert_matches;
 use std::fmt::Arguments;
 
 use gang::model::agent::{Activity, Agent, Boot, Status};
@@ -325,7 +326,7 @@ impl Run {
         let Faults { lost_hooks, deaths, person, clock, crashes, .. } = self.faults;
         let (agent, harness) = (&self.store.agent, &self.harness);
         assert_eq!((agent.status, &self.store.inbox[..]), (Status::Active, &[][..]));
-        assert!(matches!(agent.verdict.activity, Activity::Idle | Activity::Unknown));
+        assert_matches!(agent.verdict.activity, Activity::Idle | Activity::Unknown);
         let (taken, ran) = (harness.taken.concat(), harness.ran.concat());
         // A restart after a crash or an unverified start loses what the harness had queued.
         let whole = !(lost_hooks || deaths || crashes || clock || person);

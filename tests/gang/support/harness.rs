@@ -42,7 +42,7 @@ pub enum Setup {
 const MADE_UP_KEY: &str = "stand-in-key-0000000";
 
 /// More than a collar allows a harness that takes many seconds of processor time to start.
-const SLOW_START: Duration = Duration::from_secs(180);
+const SLOW_START: Duration = Duration::from_mins(3);
 
 impl World {
     #[track_caller]

@@ -26,7 +26,7 @@ impl Process {
 pub fn processes(world: &World) -> Vec<Process> {
     let wanted = ProcessRefreshKind::nothing().without_tasks();
     let wanted = wanted.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
-    let mut system = System::new();
+    let mut system = System::new().unwrap();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     let all = system.processes().values().map(|process| Process {
         pid: process.pid().as_u32(),
@@ -37,7 +37,7 @@ pub fn processes(world: &World) -> Vec<Process> {
 }
 
 pub fn is_running(pid: u32) -> bool {
-    let (mut system, pid) = (System::new(), sysinfo::Pid::from_u32(pid));
+    let (mut system, pid) = (System::new().unwrap(), sysinfo::Pid::from_u32(pid));
     let only = ProcessesToUpdate::Some(&[pid]);
     system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
     system.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)

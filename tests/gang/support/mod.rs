@@ -21,7 +21,7 @@ pub use host::{Process, is_running, processes};
 pub use world::World;
 
 /// How long anything may take before its test fails. A passing test never waits this out.
-const DEADLINE: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_mins(2);
 /// The same for a command's own `--timeout`, which ends first so that gang can say what it saw.
 pub const TIMEOUT: &str = "115s";
 

@@ -119,7 +119,7 @@ impl World {
 
     fn log(&self) -> String {
         match fs::read(self.path(LOG)) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+            Ok(bytes) => String::from_utf8_lossy_owned(bytes),
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             Err(error) => format!("cannot read the log: {error}\n"),
         }
@@ -146,7 +146,7 @@ impl World {
     fn kill_stragglers(&self) -> bool {
         let mut mark = OsString::from("HOME=");
         mark.push(self.path("home"));
-        let mut system = System::new();
+        let mut system = System::new().unwrap();
         let environ = ProcessRefreshKind::nothing().without_tasks();
         let environ = environ.with_environ(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, environ);
