@@ -215,12 +215,15 @@ fn finished_call(world: &World, session: &str) -> (String, Value, Value) {
         let text = fs::read_to_string(world.path("work").join(path.lines().next()?)).ok()?;
         let whole = &text[..=text.rfind('\n')?];
         let mut records = whole.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        // A result of Claude Code's can lack the ID of its prompt.
+        let mut prompt = Value::Null;
         let call = records.by_ref().find_map(|record| {
+            if record["promptSource"].is_string() {
+                prompt = record["promptId"].clone();
+            }
             let pointers = ["/message/content/0/tool_use_id", "/payload/call_id"];
-            let call = pointers.iter().find_map(|pointer| record.pointer(pointer))?;
-            Some((call.clone(), record["promptId"].clone()))
-        });
-        let (call, prompt) = call?;
+            pointers.iter().find_map(|pointer| record.pointer(pointer)).cloned()
+        })?;
         let end = records.find(|record| {
             record["subtype"] == "turn_duration" || record["payload"]["type"] == "task_complete"
         })?;
