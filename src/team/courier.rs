@@ -53,6 +53,11 @@ impl<'a> Watch<'a> {
         self.obstructed.is_some_and(|since| (Utc::now() - since).abs() < PAINT_GRACE)
     }
 
+    /// Whether input that this pass could not type may go once the pane is drawn.
+    pub fn awaits_repaint(&self, Passed { agent, wait, .. }: &Passed) -> bool {
+        self.may_be_repainting() && wait.hold.is_some_and(|it| agent.may_be_misread(it, Utc::now()))
+    }
+
     /// Waits until something happens or the next pass is due.
     pub fn pause(&self, at_most: Duration) -> Result<()> {
         let again = self.again.map(|again| again.to_std().unwrap_or_default());

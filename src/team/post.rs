@@ -79,7 +79,7 @@ impl Team<'_> {
                 let ours = typing.any(|sent| sent.id == *id);
                 let stays = match passed.wait.hold {
                     Some(Hold::Typing) => ours || start.elapsed() < TURN_PATIENCE,
-                    Some(Hold::Unreadable | Hold::Busy) if watch.may_be_repainting() => true,
+                    _ if watch.awaits_repaint(&passed) => true,
                     Some(Hold::Booting | Hold::Unreadable) => stay == Stay::ThroughBoot,
                     _ => false,
                 };

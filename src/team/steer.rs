@@ -104,7 +104,7 @@ impl Team<'_> {
                 let stopping = passed.agent.verdict.activity == Activity::Interrupting;
                 match passed.wait.hold {
                     Some(Hold::Typing) => {}
-                    Some(Hold::Unreadable | Hold::Busy) if watch.may_be_repainting() => {}
+                    _ if watch.awaits_repaint(&passed) => {}
                     Some(Hold::Interrupting) if stopping => {}
                     _ => return Ok(passed.agent),
                 }

@@ -8,7 +8,7 @@ use crate::model::event::EventKind;
 use crate::model::mail::{Header, Receipt};
 use crate::model::observation::{Composer, Happening, Sight, View, Work};
 use crate::model::renewal::Renewal;
-use crate::model::time::{millis, seconds, spell};
+use crate::model::time::{Time, millis, seconds, spell};
 use crate::model::words;
 
 /// Scheduled mail this near is waited for. The watchdog comes round before any that is further.
@@ -86,6 +86,13 @@ impl Agent {
     pub fn may_soon_shed(&self, hold: Hold) -> bool {
         let flicker = self.verdict.basis.screen == Screen::Busy && self.live.turns.open.is_none();
         hold.needs_a_person() || flicker && matches!(hold, Hold::Busy | Hold::Renewing)
+    }
+
+    /// Whether a sender should sit out a repaint before it reports this hold. Just after a hook,
+    /// the last prompt can show where the composer belongs.
+    pub fn may_be_misread(&self, hold: Hold, now: Time) -> bool {
+        let fresh = self.live.last_hook.is_some_and(|(_, at)| (now - at).abs() < PAINT_GRACE);
+        matches!(hold, Hold::Unreadable | Hold::Busy) || hold == Hold::Draft && fresh
     }
 
     /// Whether something is under way that must be followed more closely than the watchdog does.

@@ -62,6 +62,17 @@ fn a_command_stays_for_a_busy_screen_only_if_no_hook_has_reported_a_turn() {
     assert!(!desk.agent.may_soon_shed(Hold::Renewing));
 }
 
+#[test]
+fn a_sender_doubts_a_draft_only_just_after_a_hook() {
+    let mut run = untroubled();
+    run.settle();
+    let (finished, mut desk) = (run.harness.signal(Happening::TurnFinished), run.desk());
+    desk.machine().hear(&finished);
+    let doubts = |hold, after| desk.agent.may_be_misread(hold, finished.at + millis(after));
+    assert_eq!([300, 1000].map(|after| doubts(Hold::Draft, after)), [true, false]);
+    assert!(!doubts(Hold::Dialog, 300));
+}
+
 impl Run {
     /// Lets gang and the harness each do what they can, every tenth of a second for so long.
     fn tick(&mut self, tenths: usize) {
