@@ -95,9 +95,10 @@ fn the_tool_server_that_each_codex_agent_keeps() {
     world.deliver("w", "@@mcp gang roster {}");
     world.idle("w");
     let server = processes(&world).into_iter().find(|process| process.argv.ends_with("gang mcp"));
-    let resident = memory(server.unwrap().pid, "VmRSS:").unwrap();
-    let figures = [format!("{resident:.1} MiB")];
-    report("`gang mcp`, after a call | ", &figures, "10 MiB", Some(resident < 10.0));
+    let pid = server.unwrap().pid;
+    let [own, shared] = ["RssAnon:", "RssFile:"].map(|field| memory(pid, field).unwrap());
+    let figures = [format!("{own:.1} MiB of its own, and {shared:.1} of code that all share")];
+    report("`gang mcp`, after a call | ", &figures, "10 MiB each", Some(own < 10.0));
 }
 
 /// Gives the team a past of 100,000 messages, each with its receipt and 10 kB of log.
