@@ -93,8 +93,10 @@ impl Desk<'_> {
                 Step::Enter { mark } => drop(self.write(&view, input::ENTER.as_bytes(), &mark)?),
                 Step::Space { mark } => drop(self.write(&view, b" ", &mark)?),
                 Step::Erase { lines } => {
-                    if let Some(keys) = input::erase(&*self.team.collar(&self.agent)?, lines) {
-                        self.write(&view, &keys, &view.input.mark)?;
+                    if let Some(keys) = input::erase(&*self.team.collar(&self.agent)?, lines)
+                        && !self.write(&view, &keys, &view.input.mark)?
+                    {
+                        self.machine().missed_erasure();
                     }
                     return Ok(Wait { hold: Some(Hold::Typing), again: Some(millis(100)) });
                 }

@@ -76,6 +76,8 @@ impl Machine<'_> {
                 let mut mail = self.agent.live.echo.take()?.mail;
                 // A harness with a queue reports a prompt as it runs it, so that was only a copy.
                 mail.retain(|sent| !(self.rules.shows_queue && sent.receipt == Receipt::Delivered));
+                // An Enter that went unanswered may have been obeyed before the erasure.
+                mail.retain(|it| !(self.rules.enter_doubles && it.receipt == Receipt::Unverified));
                 let reason = "a hook or an Escape returned it to the composer, so it was withdrawn";
                 self.agent
                     .live

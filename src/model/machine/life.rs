@@ -57,7 +57,7 @@ impl Machine<'_> {
             (Composer::Dialog(_) | Composer::Draft(_) | Composer::Folded(..), _) => {}
             _ if self.agent.live.submit.is_some() => {}
             (_, None) => self.agent.boot.deadline = Some(self.boot_deadline()),
-            (_, Some(deadline)) if self.now >= deadline && self.hold(view).is_some() => {
+            (_, Some(deadline)) if self.now >= deadline && self.cannot_open(view) => {
                 self.fail(format!(
                     "the harness was not ready in time; look at `gang capture {name}`, then run \
                      `gang hitch {name} --recover`, `gang restore {name}` or `gang drop {name}`"
@@ -65,6 +65,11 @@ impl Machine<'_> {
             }
             _ => {}
         }
+    }
+
+    /// A crash can leave the first message settled on disk, and the agent still waiting for it.
+    fn cannot_open(&self, view: &View) -> bool {
+        self.hold(view).is_some() || !self.holds(&self.agent.boot.opener)
     }
 
     /// The message that ends the boot has a new receipt.

@@ -86,7 +86,10 @@ impl Submit {
         let Cursor { x, y, .. } = view.input.cursor;
         let seen = match &view.composer {
             _ if self.is_space(press) => format!("{x},{y}"),
-            Composer::Draft(text) | Composer::Folded(text, _) => fingerprint(text),
+            // A space that shows late must not pass for the effect of the Enter after it.
+            Composer::Draft(text) | Composer::Folded(text, _) => {
+                fingerprint(text.trim_end_matches(' '))
+            }
             _ => String::new(),
         };
         (press, seen)
@@ -156,6 +159,15 @@ impl Machine<'_> {
         }
     }
 
+    /// Takes back an erasure that was refused. If the text goes now, it was not gang that took it.
+    pub fn missed_erasure(&mut self) {
+        let live = &mut self.agent.live;
+        let typing = live.submit.as_mut().map(|submit| &mut submit.erasures);
+        if let Some(erasures) = typing.or(live.echo.as_mut().map(|echo| &mut echo.erasures)) {
+            *erasures = erasures.saturating_sub(1);
+        }
+    }
+
     pub(super) fn finish_submit<'r>(
         &mut self,
         verdict: impl Fn(&Sent) -> (Receipt, Option<&'r str>),
@@ -197,8 +209,11 @@ impl Machine<'_> {
             return None;
         };
 
-        if now >= submit.deadline && !submit.seen_in_composer && submit.screen == view.fingerprint {
-            self.agent.live.unresponsive = Some(submit.screen.clone());
+        // A harness can paint once more as it stalls, and the next paste would join the unread one.
+        let unread = enters == 0 && !submit.paused && view.composer == Composer::Empty;
+        let ignored = !submit.seen_in_composer && (unread || submit.screen == view.fingerprint);
+        if now >= submit.deadline && ignored {
+            self.agent.live.unresponsive = Some(view.fingerprint.clone());
         }
         if submit.errand.is_some() {
             return self.follow_errand(view, enters);

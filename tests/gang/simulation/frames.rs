@@ -9,7 +9,7 @@ use gang::model::mail::{Receipt, Sender};
 use gang::model::observation::{Happening, Sight, View, Work};
 use gang::model::time::{millis, seconds};
 
-use super::harness::Style;
+use super::harness::{Key, Style};
 use super::{Faults, Run};
 
 fn untroubled() -> Run {
@@ -141,4 +141,27 @@ fn a_command_is_not_entered_while_the_harness_may_be_stopping() {
     assert_matches!(desk.machine().plan(&busy), Step::Wait(_));
     desk.run.harness.now += seconds(1);
     assert_matches!(desk.machine().plan(&busy), Step::Enter { .. });
+}
+
+#[test]
+fn mail_that_a_stalled_enter_may_have_submitted_is_not_called_failed() {
+    let mut run = Run::new(0, Style::Wary, false);
+    (run.faults, run.harness.records_prompts) = (Faults::default(), false);
+    run.settle();
+    run.stalled = true;
+    let id: MessageId = "mail-a".parse().unwrap();
+    run.post(id.clone(), Sender::SelfDeclared { name: "op".into() }, None);
+    // It takes the paste and the space, and then reads nothing until gang has tried to erase them.
+    while !run.harness.composer.ends_with(' ') {
+        run.tick(1);
+    }
+    while !matches!(run.harness.unread.back().map(|keys| &keys[..]), Some([Key::Erase])) {
+        run.harness.now += seconds(1);
+        assert!(run.desk().pass().is_ok());
+    }
+    run.harness.read_write();
+    run.harness.hooks.clear();
+    run.settle();
+    assert!(run.harness.ran.concat().contains("<mail-a>"));
+    assert_eq!(run.store.receipts[&id], Receipt::Unverified);
 }

@@ -17,7 +17,7 @@ pub enum Style {
     Eager,
     /// Reports a prompt when it runs, lists its queue, and announces a session with its first prompt.
     Lazy,
-    /// As `Eager`, but it takes no input in a turn, and two Enters read together submit twice.
+    /// As `Eager`, but it records no prompt, takes none in a turn, and may obey two Enters twice.
     Wary,
 }
 
@@ -42,7 +42,7 @@ pub struct Harness {
     pub mark: String,
     /// Hooks that have been fired and have not yet reached gang.
     pub hooks: Vec<Signal>,
-    /// Whether a restart has come before a hook that was late.
+    /// Whether a death or a restart has come before a hook that was late.
     pub outran_hooks: bool,
     pub transcript: Vec<Note>,
     pub records_prompts: bool,
@@ -260,7 +260,7 @@ impl Harness {
                     if !reported {
                         self.report(&text);
                     }
-                    if self.style != Style::Lazy || self.records_prompts {
+                    if self.style == Style::Eager || self.records_prompts {
                         let (turn, seals) = (self.turn.clone(), seals(&text));
                         self.transcript.push(Note::Ran { turn, seals });
                     }

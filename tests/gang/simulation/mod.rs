@@ -96,9 +96,10 @@ impl Run {
             signals: 0,
             verbose,
         };
-        // Nothing else can tell a paste that a person or a stalled Enter submitted unheard from one
-        // that a dialog ate or gang erased.
-        run.harness.records_prompts = (faults.person || faults.stalls) && faults.lost_hooks;
+        // Nothing else can tell a paste that a person submitted unheard from one that a dialog ate.
+        // Codex's transcript likewise shows that a stalled Enter outran gang's erasure.
+        run.harness.records_prompts = faults.person && (faults.lost_hooks || faults.disorder)
+            || faults.stalls && faults.lost_hooks && style == Style::Lazy;
         run.post(opener, Office::Hitch.into(), Some(Purpose::Assignment));
         let mut desk = run.desk();
         desk.machine().spawned(shell::pane());
@@ -142,6 +143,7 @@ impl Run {
         let reach = start.unwrap_or(waiting).max(1);
         let index = if self.faults.disorder { self.random.random_range(0..reach) } else { 0 };
         let mut signal = self.harness.hooks.remove(index);
+        self.harness.outran_hooks |= !self.alive;
         let lost = self.chance(self.faults.lost_hooks && !is_start(&signal.happening), 6);
         let copies = if lost { 0 } else { 1 + usize::from(self.chance(self.faults.disorder, 8)) };
         self.note(format_args!("hook {} {:?} x{copies}", signal.happening, signal.turn));
@@ -281,7 +283,7 @@ impl Run {
             desk.run.alive = false;
             return desk.relaunch();
         } else if desk.agent.boot.opened == Receipt::Unverified {
-            desk.run.alive = false;
+            (desk.run.alive, desk.run.harness.outran_hooks) = (false, true);
         } else if let Some(view) = view.filter(|_| doubtful) {
             desk.machine().abandon_renewal(&view).unwrap();
         }
@@ -349,19 +351,22 @@ impl Run {
     }
 }
 
+/// Checks one schedule, and returns how many messages it delivered.
+fn play(seed: u64, style: Style, verbose: bool) -> usize {
+    let mut run = Run::new(seed, style, verbose);
+    // A crash ends one command, and the next carries on from what was stored.
+    (0..STEPS).for_each(|_| run.act().unwrap_or_default());
+    run.settle();
+    run.check();
+    run.store.receipts.values().filter(|receipt| **receipt == Receipt::Delivered).count()
+}
+
 fn simulate(style: Style) {
     let number = |name| std::env::var(name).ok().map(|number| number.parse::<u64>().unwrap());
     let only = number("GANG_SEED");
     let seeds = only.map_or(0..number("GANG_SCHEDULES").unwrap_or(2500), |seed| seed..seed + 1);
-    let (schedules, mut delivered) = (seeds.end - seeds.start, 0);
-    for seed in seeds {
-        let mut run = Run::new(seed, style, only.is_some());
-        // A crash ends one command, and the next carries on from what was stored.
-        (0..STEPS).for_each(|_| run.act().unwrap_or_default());
-        run.settle();
-        run.check();
-        delivered += run.store.receipts.values().filter(|r| **r == Receipt::Delivered).count();
-    }
+    let schedules = seeds.end - seeds.start;
+    let delivered: usize = seeds.map(|seed| play(seed, style, only.is_some())).sum();
     assert!(delivered as u64 > schedules * 8, "only {delivered} messages got through");
 }
 
@@ -378,4 +383,24 @@ fn the_invariants_hold_with_a_lazy_harness() {
 #[test]
 fn the_invariants_hold_with_a_wary_harness() {
     simulate(Style::Wary);
+}
+
+#[test]
+fn a_space_that_shows_late_brings_no_second_enter() {
+    assert!(play(14755, Style::Wary, false) > 0);
+}
+
+#[test]
+fn mail_that_a_person_submits_just_before_its_erasure_stays_delivered() {
+    assert!(play(56856, Style::Eager, false) > 0);
+}
+
+#[test]
+fn a_crash_after_the_first_receipt_does_not_leave_the_agent_booting() {
+    assert!(play(72937, Style::Wary, false) > 0);
+}
+
+#[test]
+fn nothing_is_pasted_after_text_that_a_stalled_harness_has_yet_to_read() {
+    assert!(play(43759, Style::Lazy, false) > 0 && play(64697, Style::Eager, false) > 0);
 }

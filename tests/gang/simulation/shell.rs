@@ -180,7 +180,9 @@ impl Desk<'_> {
                 Step::Enter { mark } => drop(self.write(&view, vec![Key::Enter], &mark)?),
                 Step::Space { mark } => drop(self.write(&view, vec![Key::Space], &mark)?),
                 Step::Erase { .. } => {
-                    self.write(&view, vec![Key::Erase], &view.input.mark)?;
+                    if !self.write(&view, vec![Key::Erase], &view.input.mark)? {
+                        self.machine().missed_erasure();
+                    }
                     break;
                 }
                 Step::Interrupt => {
