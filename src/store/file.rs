@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -159,6 +159,13 @@ impl<'a> Draft<'a> {
         }
         Ok(file)
     }
+}
+
+/// Whether what is appended will begin a line, as it does in an empty file.
+pub fn ends_a_line(file: &File) -> io::Result<bool> {
+    let mut last = *b"\n";
+    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    Ok(last == *b"\n")
 }
 
 pub fn sync_dir(dir: &Path) -> Result<()> {

@@ -123,9 +123,7 @@ fn catch_up(mut log: &File, from: u64, head: &mut Head) -> std::io::Result<bool>
             head.advance(&line);
         }
     }
-    let mut last = *b"\n";
-    log.read_at(&mut last, log.metadata()?.len().saturating_sub(1))?;
-    Ok(last == *b"\n")
+    file::ends_a_line(log)
 }
 
 /// A run of a log's bytes, which need not start or end with a line.

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -126,9 +125,7 @@ fn link(original: &Path, link: &Path) -> Result<()> {
 fn append_line(path: &Path, line: &str) -> std::io::Result<()> {
     crash::point("retain");
     let mut file = private().read(true).append(true).create(true).open(path)?;
-    let mut last = *b"\n";
-    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
-    let repair = if last == *b"\n" { "" } else { "\n" };
+    let repair = if file::ends_a_line(&file)? { "" } else { "\n" };
     file.write_all(format!("{repair}{line}\n").as_bytes())?;
     file.sync_data()
 }
